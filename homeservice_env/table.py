@@ -25,7 +25,7 @@ class Table:
         self._lines = chain(top[self._header_line :], lines)
 
     def rows(self, columns: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-        """The line number and the named cells of each row. Empty rows and repeated headers are passed over."""
+        """Each row's line number and named cells. Empty rows and repeated headers are passed over."""
         for name in columns:
             if self.columns.count(name) > 1:
                 raise InputError(f"{self.path} has more than one column named {name!r}.")
