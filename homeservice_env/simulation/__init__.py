@@ -1,0 +1,1 @@
+"""Synthetic speakers with dysarthria, and the recognisers that hear them."""

@@ -1,0 +1,1 @@
+"""The commands that write homes. They compose `homeservice_env` and `similarity`."""

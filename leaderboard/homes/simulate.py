@@ -1,0 +1,54 @@
+"""`homeservice simulate`: fifteen new speakers for a tree."""
+
+from collections.abc import Callable
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from homeservice_env.home import Home
+from homeservice_env.seeds import stream
+from homeservice_env.simulation.acoustics import SimulatedSpeech
+from homeservice_env.simulation.population import ADAPTATION_WORDS, Population, read_profiles
+from homeservice_env.tree import Tree
+from leaderboard.homes.trackers import train_trackers
+from similarity.ivectors import IVectorExtractor
+
+ENROLMENT_TAKES = 10  # of each command, behind a speaker's features
+BACKGROUND_SPEAKERS, BACKGROUND_WORDS = 800, 360
+TRACKER_UTTERANCES = 10_000  # of each speaker and level
+
+
+def simulate_home(tree: Tree, seed: int, announce: Callable[[str], object] = lambda stage: None) -> Home:
+    profiles = read_profiles()
+    population = Population(tree, seed)
+    pairs = [(speaker, level) for speaker in range(len(profiles)) for level in range(len(ADAPTATION_WORDS))]
+    with threadpool_limits(1):
+        announce("Solving the speakers")
+        speech = population.solve(profiles)
+        announce("Training the i-vector extractor")
+        accuracies = [speech.draw(*pair, "enrolment", ENROLMENT_TAKES).accuracies() for pair in pairs]
+        features = {
+            "intelligibility": np.array([[profile.intelligibility] for profile in profiles]),
+            "accuracy": np.reshape(accuracies, (len(profiles), len(ADAPTATION_WORDS), -1)),
+            "ivector": _ivectors(population, speech),
+        }
+        announce("Training the trackers")
+        per_command = min(TRACKER_UTTERANCES // len(tree.commands), 1000)
+        trackers, index = train_trackers(
+            tree, {pair: speech.draw(*pair, "tracker", per_command) for pair in pairs}, seed
+        )
+    speakers, levels = tuple(profile.speaker for profile in profiles), tuple(map(str, ADAPTATION_WORDS))
+    return Home(tree, speakers, levels, speech, features, trackers, index, scoring={})
+
+
+def _ivectors(population: Population, speech: SimulatedSpeech) -> np.ndarray:
+    """The frames are the acoustic vectors of a speaker's enrolment words, without their labels."""
+    random = stream("ivectors", population.seed)
+    commands = len(population.points)
+    background = [
+        voice.speak(random.randint(commands, size=BACKGROUND_WORDS), random)
+        for voice in population.background_voices(BACKGROUND_SPEAKERS)
+    ]
+    words = np.repeat(np.arange(commands), ENROLMENT_TAKES)
+    enrolments = [speech.voice(speaker).speak(words, random) for speaker in range(len(speech.points))]
+    return IVectorExtractor.train(background, seed=population.seed).extract(enrolments)
