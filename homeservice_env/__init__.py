@@ -1,1 +1,29 @@
-"""Gymnasium environments for the homeService dialogue POMDP."""
+"""Gymnasium environments for the homeService dialogue POMDP. Importing the package registers their ids."""
+
+import gymnasium
+
+from homeservice_env.errors import InputError
+from homeservice_env.names import ENVIRONMENTS
+
+__all__ = ["ENVIRONMENTS", "SIMULATOR_VERSION", "InputError", "__version__"]
+__version__ = "0.1.0"
+
+# Raised whenever a seed would give other dialogues, source logs or scores. Every result records it.
+SIMULATOR_VERSION = 1
+
+
+def _register(name: str, **kwargs: str) -> None:
+    gymnasium.register(
+        name,
+        entry_point="homeservice_env.env:HomeServiceEnv",
+        vector_entry_point="homeservice_env.vector:HomeServiceVectorEnv",
+        kwargs=kwargs,
+        # The environment makes these checks itself, for less than the wrappers would cost a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+
+
+_register("HomeService")
+for _name, (_home, _speaker, _level) in ENVIRONMENTS.items():
+    _register(_name, home=_home, speaker=_speaker, asr=_level)

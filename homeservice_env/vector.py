@@ -1,0 +1,139 @@
+"""The native vector environment: any number of dialogues in one compiled call."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from homeservice_env.env import HomeServiceEnv, Info
+from homeservice_env.errors import InputError, unknown
+from homeservice_env.options import Options, checked_actions, chosen_goal, whole_number
+from homeservice_env.render import render
+from homeservice_env.rules import BEGIN, EFFECT_COLUMNS
+from homeservice_env.task import Task
+
+INFO_EFFECTS = ("subdialogue_reward", "subdialogue_done", "is_success")
+
+
+class HomeServiceVectorEnv(VectorEnv):
+    """`num_envs` copies of `HomeServiceEnv`, which agree exactly with Gymnasium's `sync` mode."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, least=1)
+        modes = [mode.value for mode in AutoresetMode]
+        if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in modes:
+            raise unknown("autoreset_mode", autoreset_mode, modes)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = HomeServiceEnv.metadata | {"autoreset_mode": self.autoreset_mode}
+        unlimited = max_episode_steps in (None, -1)
+        self._time_limit = 0 if unlimited else whole_number("max_episode_steps", max_episode_steps, least=1)
+        self._options = Options.check(kwargs)
+        self._setting = self._options.setting()
+        self._dialogues = self._options.dialogues(self._setting, self.num_envs)
+        self.task = Task(self._setting, self._options.observation)
+        self.render_mode = self._options.render_mode
+        self.single_observation_space = self.task.observation_space
+        self.single_action_space = self.task.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._reward = "subdialogue_reward" if self._options.subdialogue_reward else "reward"
+        self._rows, self._everyone = np.arange(self.num_envs), np.ones(self.num_envs, dtype=bool)
+        self._observations: np.ndarray | None = None
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        options = options or {}
+        goal = chosen_goal(self.task.tree, options, also_allowed=("reset_mask",))
+        mask = np.array(options.get("reset_mask", self._everyone))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool or not mask.any():
+            raise InputError(f"reset_mask must be {self.num_envs} booleans, at least one of them true.")
+        if self._observations is None and not mask.all():
+            raise ResetNeeded("The first reset must reset every environment.")
+        self._seed(seed, mask)
+        self._dialogues.state["next_goal"][mask] = goal
+        shape = self.num_envs, self._dialogues.size
+        observations = (
+            np.zeros(shape, np.float32) if self._observations is None else self._observations.copy()
+        )
+        outcomes = self._begin(mask, observations, np.zeros(self.num_envs, dtype=np.int64))
+        self._observations = observations.copy()
+        return observations, self._info(outcomes, mask)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        state = self._dialogues.state
+        if self._observations is None or (
+            self.autoreset_mode is AutoresetMode.DISABLED and state["over"].any()
+        ):
+            raise ResetNeeded("A dialogue is not running. Call reset() first.")
+        observations, outcomes = self._dialogues.step(
+            self._rows, checked_actions(actions, self.num_envs, self.task.ask)
+        )
+        rewards, terminated, truncated = (
+            EFFECT_COLUMNS[name].take(outcomes) for name in (self._reward, "terminated", "truncated")
+        )
+        if self._time_limit:  # what `gym.make` does with its TimeLimit wrapper
+            truncated |= state["turn"] >= self._time_limit
+            state["over"] |= truncated
+        final: Info = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
+            last = np.full(self.num_envs, None, dtype=object)
+            for row in np.flatnonzero(ended):
+                last[row] = observations[row].copy()
+            final = {"final_obs": last, "final_info": self._info(outcomes, ended)}
+            final |= {"_final_obs": ended, "_final_info": ended.copy()}
+            outcomes = self._begin(ended, observations, outcomes)
+        self._observations = observations.copy()  # a masked reset returns the other rows again
+        return observations, rewards, terminated, truncated, self._info(outcomes) | final
+
+    def action_masks(self) -> np.ndarray:
+        return self.task.node_mask(self._dialogues.state["node"])
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(render(self._dialogues, row, self.render_mode) for row in self._rows)
+
+    def _seed(self, seed: Any, mask: np.ndarray) -> None:
+        """Seed s gives the sub-environments s, s + 1, ..."""
+        state = self._dialogues.state
+        if seed is not None and not isinstance(seed, Sequence) and np.ndim(seed) == 0:
+            super().reset(seed=whole_number("seed", seed))
+            seed = range(int(seed), int(seed) + self.num_envs)
+        if seed is not None and len(seed) != self.num_envs:
+            raise InputError(f"Give one seed, or one for each of the {self.num_envs} environments.")
+        given = [] if seed is None else [row for row in np.flatnonzero(mask) if seed[row] is not None]
+        seeds = np.array([whole_number("seed", seed[row]) % 2**64 for row in given], dtype=np.uint64)
+        if self._observations is None:
+            state["seed"] = self.np_random.integers(2**63, size=self.num_envs)
+        state["seed"][given], state["number"][given] = seeds, 0
+
+    def _begin(self, mask: np.ndarray, observations: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(mask)
+        observations[rows], outcomes[rows] = self._dialogues.step(rows, np.full(len(rows), BEGIN))
+        return outcomes
+
+    def _info(self, outcomes: np.ndarray, mask: np.ndarray | None = None) -> Info:
+        """Gymnasium's layout: zeros for the rows outside `mask`, and the mask beside each key."""
+        info = {"action_mask": self.action_masks()}
+        info |= {name: EFFECT_COLUMNS[name].take(outcomes) for name in INFO_EFFECTS}
+        for name in list(info):
+            if mask is not None:
+                info[name][~mask] = 0
+            info[f"_{name}"] = (self._everyone if mask is None else mask).copy()
+        return info
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_dialogues": self._dialogues.snapshot()}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._dialogues = self._options.dialogues(self._setting, self.num_envs)
+        self._dialogues.restore(saved["_dialogues"])
