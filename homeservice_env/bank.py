@@ -1,6 +1,6 @@
 """Speech as data: what a recogniser made of many utterances of each command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,6 +45,14 @@ class Bank:
         """For each command, how often it is the best hypothesis."""
         right = (self.hypotheses[:, 0] == self.spoken) & (self.confidences[:, 0] > 0)
         return np.bincount(self.spoken, right) / np.diff(self.first)
+
+    def describe(self, utterance: int, commands: Sequence[str], most: int = LIST_LENGTH) -> str:
+        """An utterance's N-best list in words."""
+        listed = zip(self.hypotheses[utterance, :most], self.confidences[utterance, :most], strict=True)
+        return (
+            ", ".join(f"{commands[command]} {value:.2f}" for command, value in listed if value > 0)
+            or "nothing"
+        )
 
     def distinct_takes(self) -> int:
         """How many independent pieces of speech stand behind the bank."""

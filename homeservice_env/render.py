@@ -30,10 +30,10 @@ def transcript(dialogues: Dialogues, row: int) -> str:
         node, utterance = dialogue["visited"][turn], dialogue["heard"][turn]
         if entered:
             lines.append(f'Sub-dialogue "{tree.nodes[node]}"')
-        listed = zip(bank.hypotheses[utterance, :3], bank.confidences[utterance, :3], strict=True)
-        heard = ", ".join(f"{tree.commands[command]} {value:.2f}" for command, value in listed if value > 0)
         meant = tree.meant[node, dialogue["goal"]]
-        lines.append(f"  User    {tree.options[node][meant]}  (heard: {heard or 'nothing'})")
+        lines.append(
+            f"  User    {tree.options[node][meant]}  (heard: {bank.describe(utterance, tree.commands, 3)})"
+        )
         if turn == dialogue["turn"]:
             break
         action = dialogue["actions"][turn]

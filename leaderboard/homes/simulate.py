@@ -1,20 +1,23 @@
 """`homeservice simulate`: fifteen new speakers for a tree."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from homeservice_env.home import Home
+from homeservice_env.home import Home, check_destination
 from homeservice_env.seeds import stream
 from homeservice_env.simulation.acoustics import SimulatedSpeech
-from homeservice_env.simulation.population import ADAPTATION_WORDS, Population, read_profiles
+from homeservice_env.simulation.population import ADAPTATION_WORDS, DEFAULT_TREE, Population, read_profiles
 from homeservice_env.tree import Tree
 from leaderboard.homes.trackers import train_trackers
+from leaderboard.terminal import progress_bar, say
 from similarity.ivectors import IVectorExtractor
 
 ENROLMENT_TAKES = 10  # of each command, behind a speaker's features
 BACKGROUND_SPEAKERS, BACKGROUND_WORDS = 800, 360
+MEASURED = 20_000  # utterances behind each accuracy that the command prints
 TRACKER_UTTERANCES = 10_000  # of each speaker and level
 
 
@@ -52,3 +55,24 @@ def _ivectors(population: Population, speech: SimulatedSpeech) -> np.ndarray:
     words = np.repeat(np.arange(commands), ENROLMENT_TAKES)
     enrolments = [speech.voice(speaker).speak(words, random) for speaker in range(len(speech.points))]
     return IVectorExtractor.train(background, seed=population.seed).extract(enrolments)
+
+
+def simulate_command(tree_file: Path | None, seed: int, out: Path, force: bool) -> None:
+    tree = Tree.read(tree_file or DEFAULT_TREE)
+    check_destination(out, force)
+    with progress_bar() as progress:
+        home = simulate_home(tree, seed, progress)
+    home.save(out, force)
+    say(f"Wrote {out}: {len(tree.commands)} commands, {len(tree.nodes)} nodes, {len(tree.goals)} goals.")
+    say("Accuracy of the best hypothesis (%), with the target in brackets:")
+    say("       " + "".join(f"{f'asr{words}':>14}" for words in ADAPTATION_WORDS))
+    for speaker, profile in enumerate(read_profiles()):
+        targets = [f" ({100 * profile.unadapted:.1f})", "", "", f" ({100 * profile.adapted:.1f})"]
+        banks = [
+            home.speech.draw(speaker, level, "test", MEASURED // len(tree.commands)) for level in range(4)
+        ]  # type: ignore[union-attr]
+        cells = [
+            f"{100 * bank.accuracies().mean():.1f}{target}"
+            for bank, target in zip(banks, targets, strict=True)
+        ]
+        say(f"{profile.speaker:<7}" + "".join(f"{cell:>14}" for cell in cells))

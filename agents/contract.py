@@ -1,0 +1,40 @@
+"""The shape of a plug-in. A plug-in need not import or inherit from anything here."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import numpy as np
+
+
+class Agent(Protocol):
+    """Made as `Agent(task, seed, **parameters)`. All but `act` is optional:
+
+    observation = "belief"                    or "nbest"
+    def learn(self, env, dialogues)           called once, with an ordinary Gymnasium environment
+    def reset(self)                           called before each test dialogue, or each batch of them
+    def act_batch(self, observations, dialogues)    many rows at once, with their dialogues' indices
+    """
+
+    def act(self, observation: np.ndarray) -> int:
+        """The policy as it stands. It neither explores nor changes what training depends on."""
+
+
+class BatchAgent(ABC):
+    """A base for agents that write their policy once, as `act_batch`."""
+
+    observation = "belief"
+
+    @abstractmethod
+    def act_batch(self, observations: np.ndarray, dialogues: np.ndarray) -> np.ndarray:
+        """An action for each row. `dialogues` holds the indices of the dialogues still running."""
+
+    def act(self, observation: np.ndarray) -> int:
+        return int(self.act_batch(np.asarray(observation)[None], np.zeros(1, dtype=np.int64))[0])
+
+
+def acts_in_batches(agent: object) -> bool:
+    """Whether `act_batch` is the policy. A subclass that overrides `act` alone means that `act` is."""
+    for ancestor in type(agent).__mro__:
+        if "act_batch" in vars(ancestor) or "act" in vars(ancestor):
+            return "act_batch" in vars(ancestor)
+    return False

@@ -1,0 +1,58 @@
+"""The protocol from Python, for notebooks and for tuning."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from leaderboard.figures import LAST, Figures, checkpoint_rows
+from leaderboard.naming import choose_places, parse_agent
+from leaderboard.records import BUDGET, SEEDS
+from leaderboard.running.runner import Request, run_request
+from leaderboard.running.worker import AgentError
+from leaderboard.store import Store
+
+
+@dataclass(frozen=True)
+class Result:
+    """Mean rewards, with half the width of their 95% intervals, and every checkpoint as a row."""
+
+    score: float
+    final: float
+    regret: float
+    score_margin: float
+    final_margin: float
+    rows: list[dict[str, Any]] = field(repr=False)
+
+
+def evaluate(
+    agent: Any,
+    suite: str | None = None,
+    params: dict[str, Any] | None = None,
+    seeds: int = SEEDS,
+    *,
+    env: str | Sequence[str] = (),
+    home: str | os.PathLike[str] | None = None,
+    dialogues: int = BUDGET,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    scheduler: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Result:
+    """What `homeservice run` does, for one agent: a name as the command takes it, or a class.
+
+    Nothing is written unless `out` names a results folder. A failed run raises `AgentError`.
+    """
+    places = choose_places(suite, [env] if isinstance(env, str) else list(env), home)
+    name = parse_agent(agent, dict(params or {}))
+    command = f"leaderboard.evaluate({name.name}, ...)"
+    request = Request([name], places, seeds, dialogues, jobs, timeout, scheduler, command=command)
+    summary = run_request(request, None if out is None else Store(os.fspath(out)), lambda *_: None)
+    if summary.failures:
+        raise AgentError(summary.failure_report())
+    entry = summary.entries[0]
+    figures = Figures(entry, entry.places, entry.seeds)
+    score, final = figures.mean(), figures.mean(during=LAST)
+    return Result(
+        score.mean, final.mean, figures.regret().mean, score.margin, final.margin, checkpoint_rows(entry)
+    )

@@ -1,0 +1,1 @@
+"""Running agents in worker processes, on this machine or on a Dask cluster."""

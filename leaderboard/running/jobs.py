@@ -1,0 +1,123 @@
+"""One run as a job for a worker, and the pool of workers that an entry has to itself."""
+
+import os
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from homeservice_env.errors import InputError
+from homeservice_env.rules import BEGIN
+from homeservice_env.setting import Setting
+from leaderboard.protocol import Trial
+from leaderboard.records import Place, Run
+from leaderboard.running.data_files import stamp, watching
+from leaderboard.running.plugin import Plugin
+from leaderboard.running.worker import AgentError, Worker, reply
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What all the jobs of an entry share."""
+
+    plugin: Plugin
+    homes: dict[str, str]  # each fingerprint's folder
+    checkpoints: list[int]
+    timeout: float
+    save: bool
+    folder: str  # to work in
+
+
+class Outcome(NamedTuple):
+    run: Run | None = None
+    saved: bytes | None = None
+    error: str | None = None
+
+
+class Pool:
+    """Fresh workers for one batch: as many as there are threads that call `run` at once."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._all: list[Worker] = []
+        self._closed = False
+
+    def run(self, place: Place, seed: int) -> Outcome:
+        with self._lock:
+            if self._closed:
+                return Outcome(error="The command was stopped.")
+            new = not self._idle
+            worker = Worker() if new else self._idle.pop()
+            self._all += [worker] * new
+        try:
+            if new:
+                worker.call(self.batch.timeout, _adopt, self.batch)
+            return worker.call(self.batch.timeout, _run, place, seed)
+        except (AgentError, InputError) as error:
+            return Outcome(error=str(error))
+        finally:
+            with self._lock:
+                self._idle += [worker] * worker.alive
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for worker in self._all:
+            worker.close()
+
+
+def warm_up() -> None:
+    """Load or compile the rules, so that no run's timeout pays for it."""
+    setting = Setting.find("default", "spk01", 0)
+    dialogues = setting.dialogues("train", 1, "belief")
+    dialogues.step_one(0, BEGIN)
+    dialogues.step(np.arange(1), np.array([BEGIN]))
+
+
+_batch: Batch  # in a worker, the one batch that it serves
+
+
+def _adopt(batch: Batch) -> None:
+    global _batch
+    _batch = batch
+    os.chdir(batch.folder)
+
+
+def _run(place: Place, seed: int) -> Outcome:
+    plugin = _batch.plugin
+    setting = Setting.find(_batch.homes[place.fingerprint], place.speaker, place.level, seed)
+    if setting.home.fingerprint != place.fingerprint:
+        raise InputError(f"The home {place.home} changed while the command was running.")
+
+    def outcome(run: Run) -> Outcome:
+        for path, stamped in plugin.data_files.items():
+            if stamp(path) != stamped and path not in opened.written:
+                raise InputError(
+                    f"{path}, which the agent depends on, changed while the command was running."
+                )
+        return Outcome(run, _save(trial, plugin) if _batch.save else None)
+
+    def leave_learn() -> None:
+        """Nothing ends a `learn` that catches everything, but its figures are complete."""
+        try:
+            reply("last", outcome(trial.finish()))
+        except Exception as error:
+            reply("last", Outcome(error=f"{type(error).__name__}: {error}"))
+        time.sleep(60)
+
+    with watching() as opened:
+        trial = Trial(
+            plugin.load(), plugin.params, setting, _batch.checkpoints, reference=plugin.name.reference
+        )
+        trial.on_stuck = leave_learn
+        return outcome(trial.run())
+
+
+def _save(trial: Trial, plugin: Plugin) -> Any:
+    from leaderboard.saved import pack
+
+    return pack(trial.agent, trial.setting, list(plugin.snapshot.modules) if plugin.snapshot else [])
