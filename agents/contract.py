@@ -1,9 +1,12 @@
 """The shape of a plug-in. A plug-in need not import or inherit from anything here."""
 
 from abc import ABC, abstractmethod
+from numbers import Integral, Real
 from typing import Protocol
 
 import numpy as np
+
+from homeservice_env.errors import InputError
 
 
 class Agent(Protocol):
@@ -38,3 +41,13 @@ def acts_in_batches(agent: object) -> bool:
         if "act_batch" in vars(ancestor) or "act" in vars(ancestor):
             return "act_batch" in vars(ancestor)
     return False
+
+
+def check_ranges(agent: object, **ranges: tuple[float, float]) -> None:
+    """Refuse parameters outside their (least, most). A range of ints asks for a whole number."""
+    for name, (least, most) in ranges.items():
+        value, whole = getattr(agent, name), isinstance(least, int)
+        if not isinstance(value, Integral if whole else Real) or not least <= value <= most:  # type: ignore[operator]
+            raise InputError(
+                f"{name} must be a {'whole ' * whole}number from {least:g} to {most:g}, not {value!r}."
+            )

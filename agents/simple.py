@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.contract import BatchAgent
+from agents.contract import BatchAgent, check_ranges
 from homeservice_env.dialogues import EXACT
 from homeservice_env.task import Task
 from homeservice_env.threshold import Thresholds
@@ -43,6 +43,7 @@ class Threshold(BatchAgent):
         self, task: Task, seed: int, leaf: float = 0.8, inner: float = 0.4, max_asks: int = 1
     ) -> None:
         self.task, self.thresholds = task, Thresholds(leaf, inner, max_asks)
+        check_ranges(self.thresholds, leaf=(0.0, 1.0), inner=(0.0, 1.0), max_asks=(0, 1000))
 
     def act_batch(self, observations: np.ndarray, dialogues: np.ndarray) -> np.ndarray:
         task = self.task

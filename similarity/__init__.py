@@ -1,0 +1,1 @@
+"""How alike speakers are (`kernel`, `ivectors`), and which of their data to transfer (`selection`)."""

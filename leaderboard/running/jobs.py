@@ -1,5 +1,6 @@
 """One run as a job for a worker, and the pool of workers that an entry has to itself."""
 
+import gc
 import os
 import threading
 import time
@@ -76,6 +77,7 @@ def warm_up() -> None:
     dialogues = setting.dialogues("train", 1, "belief")
     dialogues.step_one(0, BEGIN)
     dialogues.step(np.arange(1), np.array([BEGIN]))
+    gc.freeze()
 
 
 _batch: Batch  # in a worker, the one batch that it serves
@@ -88,6 +90,7 @@ def _adopt(batch: Batch) -> None:
 
 
 def _run(place: Place, seed: int) -> Outcome:
+    gc.collect()  # the last run's agent: reusing its memory is far quicker than touching new pages
     plugin = _batch.plugin
     setting = Setting.find(_batch.homes[place.fingerprint], place.speaker, place.level, seed)
     if setting.home.fingerprint != place.fingerprint:

@@ -1,0 +1,158 @@
+"""The GP-Sarsa agent: one GP a node, started from other speakers' points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import Env
+
+from agents.contract import BatchAgent, check_ranges
+from agents.gp.kernel import ACTION, BELIEF, SPEAKER, Kernel, Mean, td_points
+from agents.gp.posterior import Exact, Posterior, SlidingDTC
+from homeservice_env.errors import InputError, unknown
+from homeservice_env.task import Task
+from similarity import selection
+from similarity.kernel import speaker_kernel
+
+TARGET = 0  # the target's row of the speaker kernel; the sources follow
+CHOICES = {
+    "model": ("dtc", "prior", "hybrid"),
+    "selection": ("closest", "random-speakers", "all-speakers", "covering"),
+    "posterior": ("dtc", "exact"),
+    "weighted": (True, False),
+}
+
+
+@dataclass(eq=False)
+class GPSarsa(BatchAgent):
+    """Learns from the sub-dialogue reward. The defaults are the paper's DTC-1000; it gives no ε or jitter."""
+
+    task: Task
+    seed: int
+    model: str = "dtc"  # where source points go: into the data, into a prior mean, or half into each
+    points: int = 1000  # source points for each node
+    selection: str = "closest"
+    similarity: str | None = "intelligibility"  # speaker features, joined by "+"; None treats all alike
+    weighted: bool = True  # whether similarity also weights the points (12), or only selects them
+    balance: float = 2.0  # of `covering`: how much similarity counts against coverage
+    posterior: str = "dtc"
+    inducing: int = 500
+    data: int = 2000
+    epsilon: float = 0.1  # tuned on `dev`
+    discount: float = 0.95
+    noise_variance: float = 5.0
+    kernel_variance: float = 25.0
+    squared_lengthscale: float = 0.5
+    jitter: float = 1e-3  # beliefs pile up in the simplex's corners, which makes K_UU singular
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise unknown(name, getattr(self, name), choices)
+        check_ranges(self, points=(0, 100_000), inducing=(1, 5000), data=(1, 50_000), balance=(0.0, 1e3))
+        check_ranges(self, epsilon=(0.0, 1.0), discount=(0.0, 1.0), jitter=(0.0, 1e3))
+        check_ranges(
+            self, noise_variance=(1e-6, 1e6), kernel_variance=(1e-6, 1e6), squared_lengthscale=(1e-6, 1e6)
+        )
+        if self.inducing > self.data:
+            raise InputError("Inducing points are data points too, so `inducing` cannot exceed `data`.")
+        self.random = np.random.RandomState(self.seed)
+        sources = self.task.sources if self.points else ()
+        alike = np.ones((len(sources) + 1, len(sources) + 1))
+        if sources and self.similarity:
+            alike = speaker_kernel(
+                [self.task.features, *(source.features for source in sources)], str(self.similarity)
+            )
+        speakers = alike if self.weighted else np.ones_like(alike)
+        self.kernel = Kernel(float(self.kernel_variance), float(self.squared_lengthscale), speakers)
+        self.nodes = [
+            self._start(self._select(node, alike[TARGET])) for node in range(len(self.task.tree.nodes))
+        ]
+
+    def act_batch(self, observations: np.ndarray, dialogues: np.ndarray) -> np.ndarray:
+        nodes, actions = self.task.node(observations), np.empty(len(observations), dtype=np.int64)
+        for node in np.unique(nodes):
+            beliefs = observations[nodes == node, : self.task.tree.option_counts[node]]
+            actions[nodes == node] = self.nodes[node].action_values(beliefs, TARGET).argmax(axis=1)
+        return np.where(actions == self.task.tree.option_counts[nodes], self.task.ask, actions)
+
+    def learn(self, env: Env, dialogues: int) -> None:
+        """Episodic GP-Sarsa, in which each sub-dialogue is an episode of its node."""
+        for _ in range(dialogues):
+            node, belief, action = self._choose(env.reset()[0])
+            over = False
+            while not over:
+                observation, _, terminated, truncated, info = env.step(action)  # past the options is an ask
+                over, reward = terminated or truncated, info["subdialogue_reward"]
+                if info["subdialogue_done"]:
+                    self.nodes[node].add(td_points(belief, action, TARGET, reward))
+                    if not over:
+                        node, belief, action = self._choose(observation)
+                else:  # even if the turn limit cut it off, an ask is not a terminal action
+                    _, next_belief, next_action = self._choose(observation)
+                    self.nodes[node].add(
+                        td_points(belief, action, TARGET, reward, self.discount, next_belief, next_action)
+                    )
+                    belief, action = next_belief, next_action
+
+    def _choose(self, observation: np.ndarray) -> tuple[int, np.ndarray, int]:
+        """Equation 9: the action with the highest mean or, with probability ε, the highest variance."""
+        node = self.task.node(observation)
+        options = self.task.tree.option_counts[node]
+        belief = observation[None, :options]
+        if self.random.random_sample() >= self.epsilon:
+            return node, belief, int(self.nodes[node].action_values(belief, TARGET).argmax())
+        queries = td_points(belief.repeat(options + 1, axis=0), np.arange(options + 1), TARGET)
+        return node, belief, int(self.nodes[node].variances(queries).argmax())
+
+    def source_points(self, node: int) -> np.ndarray:
+        """The pool that a node's points are chosen from."""
+        options = self.task.tree.option_counts[node]
+        pool = [td_points(np.zeros((0, options)), 0, 0)]
+        for speaker, source in enumerate(self.task.sources if self.points else (), start=1):
+            log, turns = source.log, source.log.nodes == node
+            now = log.beliefs[turns, :options], np.minimum(log.actions[turns], options)
+            then = log.next_beliefs[turns, :options], np.minimum(log.next_actions[turns], options)
+            pool.append(td_points(*now, speaker, log.rewards[turns], self.discount * ~log.done[turns], *then))
+        return np.concatenate(pool)
+
+    def _select(self, node: int, similarities: np.ndarray) -> np.ndarray:
+        """The source points to transfer into a node, least wanted first."""
+        points, options = self.source_points(node), self.task.tree.option_counts[node]
+        speakers = points[:, SPEAKER].astype(np.int64)
+        if self.selection == "closest":
+            return points[selection.closest(speakers, similarities, self.points)]
+        if self.selection == "random-speakers":  # one order for all nodes
+            return points[selection.random_speakers(speakers, self.points, np.random.RandomState(self.seed))]
+        if self.selection == "all-speakers":
+            return points[selection.all_speakers(speakers, similarities, self.points, self.random)]
+        space = points[:, BELIEF : BELIEF + options], points[:, ACTION].astype(np.int64)
+        return points[selection.covering(speakers, similarities, self.points, *space, self.balance)]
+
+    def _start(self, points: np.ndarray) -> Posterior:
+        if self.model == "dtc":
+            return self._posterior(points, None, self.data)
+        # The hybrid's halves alternate, so that each spans all the chosen speakers.
+        first, second = (
+            (points, points[:0]) if self.model == "prior" else (points[::2].copy(), points[1::2].copy())
+        )
+        return self._posterior(
+            second, self._posterior(first, None, max(len(first), self.inducing)).own_mean(), self.data
+        )
+
+    def _posterior(self, points: np.ndarray, prior: Mean | None, data: int) -> Posterior:
+        if self.posterior == "exact":
+            return Exact(self.kernel, self.noise_variance, points, prior)
+        return SlidingDTC(self.kernel, self.noise_variance, points, prior, self.inducing, data, self.jitter)
+
+
+@dataclass(eq=False)
+class ConvergedGPSarsa(GPSarsa):
+    """The paper's DTC-conv, a reference: it trains on the target speaker in each node's own environment."""
+
+    points: int = 0
+    subdialogues: int = 1200
+
+    def learn_nodes(self, make_env: Callable[[str], Env]) -> None:
+        for node in self.task.tree.nodes:
+            self.learn(make_env(node), self.subdialogues)
