@@ -13,9 +13,60 @@ class BuiltIn:
     main: bool = True  # its published results are in the default tables
 
 
+def _gp(description: str, main: bool = False, **params: Any) -> BuiltIn:
+    return BuiltIn("agents.gp.agent:GPSarsa", f"GP-Sarsa: {description}", params, main=main)
+
+
+def _sb3(algorithm: str, description: str, **params: Any) -> BuiltIn:
+    """The parameters were chosen on `dev` by benchmarks/tune.py."""
+    return BuiltIn("agents.sb3:SB3", f"Stable-Baselines3: {description}", {"algorithm": algorithm} | params)
+
+
+_ALL, _RANDOM = {"selection": "all-speakers"}, {"selection": "random-speakers"}
+
 BUILT_IN = {
     "random": BuiltIn("agents.simple:Random", "any option, or ask"),
     "one-best": BuiltIn("agents.simple:OneBest", "the recogniser's best hypothesis among the options"),
     "threshold": BuiltIn("agents.simple:Threshold", "asks until the belief is high enough"),
     "oracle": BuiltIn("agents.simple:Oracle", "thresholds on the exact posterior", reference=True),
+    "gp-scratch": _gp("no transfer", main=True, points=0),
+    "gp-dtc-1000": _gp("1,000 points of the closest speakers by intelligibility", main=True),
+    "gp-dtc-2000": _gp("2,000 such points", points=2000),
+    "gp-pri-1000": _gp("1,000 such points, as a prior mean", model="prior"),
+    "gp-pri-2000": _gp("2,000 such points, as a prior mean", model="prior", points=2000),
+    "gp-hyb-1000": _gp("1,000 such points, half as a prior mean", model="hybrid"),
+    "gp-hyb-2000": _gp("2,000 such points, half as a prior mean", model="hybrid", points=2000),
+    "gp-dtc-iv": _gp("the closest speakers by i-vector", similarity="ivector"),
+    "gp-dtc-acc": _gp("the closest speakers by ASR accuracy", similarity="accuracy"),
+    "gp-dtc-randspk": _gp("speakers in a random order, unweighted", similarity=None, **_RANDOM),
+    "gp-dtc-allspk": _gp("points of all speakers, unweighted", similarity=None, **_ALL),
+    "gp-iv-randspk": _gp("speakers in a random order, weighted by i-vector", similarity="ivector", **_RANDOM),
+    "gp-iv-allspk": _gp("all speakers, weighted by i-vector", similarity="ivector", **_ALL),
+    "gp-acc-allspk": _gp("all speakers, weighted by ASR accuracy", similarity="accuracy", **_ALL),
+    "gp-iv-allspk-hyb": _gp(
+        "the hybrid on all speakers, by i-vector", True, similarity="ivector", model="hybrid", **_ALL
+    ),
+    "gp-iv-cover": _gp(
+        "i-vector similarity traded against coverage", similarity="ivector", selection="covering"
+    ),
+    "gp-dtc-conv": BuiltIn(
+        "agents.gp.agent:ConvergedGPSarsa",
+        "GP-Sarsa: trained to convergence in each node",
+        reference=True,
+        main=False,
+    ),
+    "dqn": _sb3("DQN", "DQN"),
+    "dqn-transfer": _sb3(
+        "DQN",
+        "DQN, first trained on the source logs",
+        reward="subdialogue",
+        reward_scale=0.1,
+        decay=True,
+        batch_size=64,
+        target_update_interval=100,
+        pretraining=1000,
+    ),
+    "ppo": _sb3("PPO", "PPO"),
+    "maskable-ppo": _sb3("MaskablePPO", "PPO with the action mask"),
+    "a2c": _sb3("A2C", "A2C"),
 }

@@ -22,9 +22,10 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ONE_THREAD} | {
     "PYTHONHASHSEED": "0",  # an agent that loops over a set then does so alike in every worker
     "PYTHONUNBUFFERED": "1",
 }
-# The parent alone answers Ctrl-C. Its path is added last, so that nothing of the user's hides our packages.
+# The parent alone answers Ctrl-C. The worker takes our packages from where the parent has them.
 START = (
-    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path.append(sys.argv[1]); "
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path.insert(0, sys.argv[1]); "
+    "import homeservice_env, similarity, agents, leaderboard; del sys.path[0]; "
     "from leaderboard.running.worker import serve; serve(sys.argv[2:])"
 )
 _replies: IO[bytes] | None = None
