@@ -1,0 +1,1 @@
+"""Reading real speech: recognisers' logs, recordings, and files of speaker features."""

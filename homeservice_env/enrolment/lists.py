@@ -1,0 +1,67 @@
+"""From a recogniser's words and numbers to N-best lists of commands. Enrolment and live use share this."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from homeservice_env.bank import LIST_LENGTH, best_lists
+from homeservice_env.text import fold
+
+OUTSIDE = -1
+NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+
+
+class Matcher:
+    """Finds the command that a text means: as it is written or else, if only one fits, more loosely."""
+
+    def __init__(self, commands: Sequence[str]) -> None:
+        self._exact = {command: index for index, command in enumerate(commands)}
+        counts = Counter(map(_loosely, commands))
+        self._loose = {_loosely(c): index for index, c in enumerate(commands) if counts[_loosely(c)] == 1}
+        self._loose.pop("", None)
+
+    def find(self, text: str) -> int:
+        return self._exact.get(fold(text), self._loose.get(_loosely(text), OUTSIDE))
+
+
+def _loosely(text: str) -> str:
+    """Without case, punctuation and spaces, and with small numbers in words, as Whisper may write "2." """
+    text = re.sub(r"\x1b\[[0-9;]*m", "", fold(text)).casefold()
+    kept = "".join(char if unicodedata.category(char)[0] in "LMN" or char in "+#" else " " for char in text)
+    if re.search(r"\d[.,:]\d|(?<!\w)-\d", text):  # 1.5 is not 15, and -1 is not 1
+        return text.strip(" .!?")
+    digits = {str(number): word for number, word in enumerate(NUMBER_WORDS)}
+    return "".join(digits.get(word, word) for word in kept.split())
+
+
+def rank(
+    takes: np.ndarray, commands: np.ndarray, values: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each take's ten highest-valued commands and their values, from one row a hypothesis.
+
+    -inf pads the values. A command listed twice keeps its higher value; the third result counts those.
+    """
+    order = np.lexsort((-values, takes))
+    _, first = np.unique(takes[order] * (commands.max(initial=0) + 1) + commands[order], return_index=True)
+    order = order[np.sort(first)]
+    places = np.arange(len(order)) - np.searchsorted(takes[order], takes[order])
+    kept, places = order[places < LIST_LENGTH], places[places < LIST_LENGTH]
+    hypotheses, best = np.zeros((count, LIST_LENGTH), dtype=np.uint16), np.full((count, LIST_LENGTH), -np.inf)
+    hypotheses[takes[kept], places], best[takes[kept], places] = commands[kept], values[kept]
+    return hypotheses, best, len(takes) - len(order)
+
+
+def to_confidences(values: np.ndarray, temperature: float | None) -> np.ndarray:
+    """Confidences from ranked scores or, with no temperature, from a recogniser's own confidences.
+
+    They sum to 1, except that a lone hypothesis keeps its own confidence: that is all it has to tell.
+    """
+    if temperature is not None:
+        return best_lists(values / temperature)[1]
+    listed = np.isfinite(values)
+    weights = np.where(listed, np.maximum(values, 1e-30), 0)
+    lone = listed.sum(axis=1, keepdims=True) < 2
+    return (weights / np.where(lone, 1, weights.sum(axis=1, keepdims=True))).astype(np.float32)
