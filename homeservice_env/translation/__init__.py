@@ -1,0 +1,11 @@
+"""Statistical speech translation, after Zhou and He, "Speech Translation: Theory and Practices" (2013).
+
+| Step | Modules |
+|---|---|
+| Shared | `corpus`, `seeds` |
+| Training | `selection`, `alignment`, `phrases`, `ngrams`, `model` |
+| Decoding | `lattice`, `spans`, `search`, `decoder` |
+| Tuning | `metrics`, `mert`, `tuning` |
+| Combining systems | `edits`, `combination` |
+| Translated commands | `recogniser`, `commands` |
+"""
