@@ -22,9 +22,11 @@ def _sb3(algorithm: str, description: str, **params: Any) -> BuiltIn:
     return BuiltIn("agents.sb3:SB3", f"Stable-Baselines3: {description}", {"algorithm": algorithm} | params)
 
 
-_ALL, _RANDOM = {"selection": "all-speakers"}, {"selection": "random-speakers"}
+_ALL: dict[str, Any] = {"selection": "all-speakers"}
+_RANDOM: dict[str, Any] = {"selection": "random-speakers"}
 
 BUILT_IN = {
+    "personal": BuiltIn("agents.personal.agent:Personal", "learns this speaker's own N-best patterns"),
     "random": BuiltIn("agents.simple:Random", "any option, or ask"),
     "one-best": BuiltIn("agents.simple:OneBest", "the recogniser's best hypothesis among the options"),
     "threshold": BuiltIn("agents.simple:Threshold", "asks until the belief is high enough"),

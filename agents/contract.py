@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from numbers import Integral, Real
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,10 +16,19 @@ class Agent(Protocol):
     def learn(self, env, dialogues)           called once, with an ordinary Gymnasium environment
     def reset(self)                           called before each test dialogue, or each batch of them
     def act_batch(self, observations, dialogues)    many rows at once, with their dialogues' indices
+    def learn_from(self, steps)               in live use, with each dialogue's `Step`s
     """
 
     def act(self, observation: np.ndarray) -> int:
         """The policy as it stands. It neither explores nor changes what training depends on."""
+
+
+class Step(NamedTuple):
+    """A choice of an option, and whether it was the one that the user meant, if that is known."""
+
+    observation: np.ndarray
+    action: int
+    right: bool | None
 
 
 class BatchAgent(ABC):
