@@ -1,12 +1,16 @@
-"""The protocol, the runner, results and reports. `evaluate` is the way in from Python."""
+"""The protocol, the runner, results and reports. `evaluate` and `Live` are the ways in from Python."""
 
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-__all__ = ["evaluate"]
-_HOMES = {"evaluate": "leaderboard.evaluation"}
+__all__ = ["AgentError", "Live", "evaluate"]
+_HOMES = {
+    "evaluate": "leaderboard.evaluation",
+    "Live": "leaderboard.live",
+    "AgentError": "leaderboard.running.worker",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from leaderboard.records import Place, Run
 from leaderboard.running.data_files import stamp, watching
 from leaderboard.running.plugin import Plugin
 from leaderboard.running.worker import AgentError, Worker, reply
+from leaderboard.saved import Saved
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,14 @@ def _run(place: Place, seed: int) -> Outcome:
                 raise InputError(
                     f"{path}, which the agent depends on, changed while the command was running."
                 )
-        return Outcome(run, _save(trial, plugin) if _batch.save else None)
+        if not _batch.save:
+            return Outcome(run)
+        try:
+            return Outcome(
+                run, Saved.of(trial.agent, setting).pack(plugin.snapshot.modules if plugin.snapshot else ())
+            )
+        except Exception as error:
+            return Outcome(run, error=f"The run is kept, but the agent cannot be pickled: {error}")
 
     def leave_learn() -> None:
         """Nothing ends a `learn` that catches everything, but its figures are complete."""
@@ -118,9 +126,3 @@ def _run(place: Place, seed: int) -> Outcome:
         )
         trial.on_stuck = leave_learn
         return outcome(trial.run())
-
-
-def _save(trial: Trial, plugin: Plugin) -> Any:
-    from leaderboard.saved import pack
-
-    return pack(trial.agent, trial.setting, list(plugin.snapshot.modules) if plugin.snapshot else [])

@@ -78,7 +78,7 @@ class Summary:
     def failure_report(self) -> str:
         """Each distinct failure once."""
         return "\n\n".join(
-            f"{label} failed {where[0]}{f' and in {len(where) - 1} more runs' if where[1:] else ''}:\n{message}"
+            f"{label} failed {where[0]}{f' and {len(where) - 1} more times' * bool(where[1:])}:\n{message}"
             for (label, message), where in self.failures.items()
         )
 
@@ -174,8 +174,8 @@ def _complete(
                 summary.finished += 1
                 if store:
                     store.add_run(entry, place, seed, outcome.saved)
-            else:
-                summary.fail(entry.label, str(outcome.error), f"on {place.env}, seed {seed}")
+            if outcome.error is not None:
+                summary.fail(entry.label, outcome.error, f"on {place.env}, seed {seed}")
             progress(entry.label, done, total)
 
 

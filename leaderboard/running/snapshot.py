@@ -85,7 +85,7 @@ class Snapshot:
         if not (known or self.open):
             del self.modules[name]
             raise ImportError(
-                f"The agent imports {name} in a way that could not be seen beforehand, so an edit to it would "
+                f"The agent imports {name} in a way that could not be foreseen, so an edit to it would "
                 "go unnoticed. Import it with a plain import statement, or when the agent is made."
             )
         spec = ModuleSpec(name, self, origin=self.modules[name].path)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""A worker: a Python process that makes one call at a time, and can die or be killed without harm to others."""
+"""A worker: a Python process that makes one call at a time, and can die without harm to others."""
 
 import os
 import pickle
