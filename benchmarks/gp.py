@@ -64,6 +64,4 @@ if __name__ == "__main__":
     for name, (update, dense) in (
         times | {"mean of the nodes": np.mean(list(times.values()), axis=0)}
     ).items():
-        print(
-            f"{name:<18} update and act {update * 1e3:.3f} ms; afresh {dense * 1e3:.1f} ms; {dense / update:.0f}x"
-        )
+        print(f"{name:<18} ours {update * 1e3:.3f} ms; afresh {dense * 1e3:.1f} ms; {dense / update:.0f}x")

@@ -8,6 +8,7 @@ SUITES = {
     "paper": ("default", SPEAKERS[4:10], LEVELS),
     "dev": ("dev", SPEAKERS[4:10], LEVELS),
     "all": ("default", SPEAKERS, LEVELS),
+    "translated": ("translated", ("es", "de"), ("wer10", "wer30")),
 }
 
 
@@ -19,7 +20,7 @@ def env_name(speaker: str, level: str) -> str:
 # Each id's home, speaker and ASR level.
 ENVIRONMENTS = {
     env_name(speaker, level): (home, speaker, level)
-    for home, speakers, levels in (SUITES["all"],)
+    for home, speakers, levels in (SUITES["all"], SUITES["translated"])
     for speaker in speakers
     for level in levels
 }

@@ -1,6 +1,7 @@
 """Speech that is stored take by take: enrolled logs and recordings, and translated sentences."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class RecordedSpeech:
         if split is None:
             return takes
         tested = []
-        for low, high in zip(first[:-1], first[1:], strict=True):
+        for low, high in pairwise(first):
             groups = np.unique(self.groups[low:high])
             tested.append(random.permutation(groups)[: len(groups) // 2])
         return takes[np.isin(self.groups[takes], np.concatenate(tested)) == (split == "test")]

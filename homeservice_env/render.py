@@ -62,15 +62,15 @@ def picture(dialogues: Dialogues, row: int) -> np.ndarray:
     node = int(dialogue["node"])
     figure = Figure(figsize=FRAME_INCHES, dpi=FRAME_DPI)
 
-    def write(x: float, y: float, text: str, **style: Any) -> None:
-        figure.text(x, y, text[:60], va="center", parse_math=False, **{"color": INK} | style)
+    def write(x: float, y: float, text: str, color: str = INK, **style: Any) -> None:
+        figure.text(x, y, text[:60], va="center", parse_math=False, color=color, **style)
 
     write(0.03, 0.95, f"Goal: {tree.goals[dialogue['goal']]}", size=13)
     write(0.97, 0.95, f"turn {dialogue['turn']}", size=13, ha="right")
     top = max(0, min(node - MOST_DRAWN // 2, len(tree.nodes) - MOST_DRAWN))
     for line, name in enumerate(tree.nodes[top : top + MOST_DRAWN]):
         route = name.split(" > ")
-        style = {"color": ACCENT, "weight": "bold"} if top + line == node else {}
+        style: dict[str, Any] = {"color": ACCENT, "weight": "bold"} if top + line == node else {}
         write(0.03 + 0.03 * len(route) * (top + line > 0), 0.85 - 0.06 * line, route[-1], size=12, **style)
     if dialogue["over"]:
         write(0.5, 0.85, transcript(dialogues, row).splitlines()[-1], size=16, weight="bold")

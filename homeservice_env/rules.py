@@ -1,8 +1,8 @@
 """The dialogue rules: one compiled step that serves one dialogue or a million.
 
-A turn is `move` (the system acts), `_speak` (the user says the next command), `listen` (the tracker
-weighs what was heard) and `observe`. Randomness is a hash of (seed, dialogue, command, how often it was said), so every
-agent meets the same dialogues. Nothing here checks bounds: callers validate actions first.
+A turn is `move` (the system acts), `_speak` (the user says the next command), `listen` (the tracker weighs
+what was heard) and `observe`. Randomness is a hash of (seed, dialogue, command, how often it was said), so
+every agent meets the same dialogues. Nothing here checks bounds: callers validate actions first.
 """
 
 import math
@@ -159,7 +159,7 @@ def _speak(world: World, dialogue: Any) -> None:
 
 
 @rule
-def _weigh(world: World, weights: np.ndarray, utterance: int) -> float:
+def _weigh(world: World, weights: np.ndarray, utterance: int) -> np.float32:
     score = np.float32(0)
     for rank in range(LIST_LENGTH):
         score += weights[world.hypotheses[utterance, rank]] * world.evidence[utterance, rank]

@@ -99,7 +99,7 @@ class HomeServiceVectorEnv(VectorEnv):
         return self.task.node_mask(self._dialogues.state["node"])
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(render(self._dialogues, row, self.render_mode) for row in self._rows)
+        return tuple(render(self._dialogues, row, self.render_mode) for row in range(self.num_envs))
 
     def _seed(self, seed: Any, mask: np.ndarray) -> None:
         """Seed s gives the sub-environments s, s + 1, ..."""

@@ -74,7 +74,7 @@ def mark_superseded(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
 
 
 def arrange(entries: list[Entry], published: list[Entry], everything: bool = False) -> list[Board]:
-    """A board for each set of runs that `entries` asked for, newest first, with all that can be ranked on it."""
+    """A board for each set of runs that `entries` asked for, in their order, with all who can join it."""
     boards: dict[tuple[object, ...], Board] = {}
     for entry in entries:
         identity = frozenset(map(_content, entry.places)), entry.seeds, _protocol(entry.recipe)

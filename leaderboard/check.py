@@ -84,7 +84,7 @@ def _check(plugin: Plugin, setting: Setting) -> list[Finding]:
     def ignores_tests() -> str | None:
         advice = (
             "A run that was tested often differed from one that was tested once. act, act_batch or reset "
-            "changes something that later training or tests use: a counter, a table, or a generator of its own."
+            "changes something that training or later tests use: a counter, a table or its own generator."
         )
         return advice if hasattr(trials[0].agent, "learn") and differs(ONCE) else None
 

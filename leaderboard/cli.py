@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from leaderboard import translator_cli
 from leaderboard.records import BUDGET, SEEDS
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(translator_cli.app, name="translator")
 
 AGENT_HELP = "[LABEL=] and a built-in or installed name, file.py:Class or module:Class."
 Home = Annotated[str | None, Option(help="A home's folder, from `simulate` or `enrol`.")]
@@ -28,6 +30,8 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 Results = Annotated[Path, Option(metavar="DIR", help="The results folder. Runs that it holds are reused.")]
 Force = Annotated[bool, Option("--force", help="Replace the home that is there.")]
 Seeds = Annotated[int, Option(help="Runs in each environment.")]
+Budget = Annotated[int, Option(help="Training dialogues in a run.")]
+Envs = Annotated[list[str] | None, Option(metavar="ID...", help="Environments or speakers, not a suite.")]
 Suite = Annotated[str | None, Option(help="paper (the default), dev, all or translated.")]
 
 
@@ -44,12 +48,10 @@ def run(
     agents: Annotated[list[str], Argument(metavar="AGENT...", help=AGENT_HELP)],
     out: Results,
     suite: Suite = None,
-    env: Annotated[
-        list[str] | None, Option(metavar="ID...", help="Environments or speakers, not a suite.")
-    ] = None,
+    env: Envs = None,
     home: Home = None,
     seeds: Seeds = SEEDS,
-    dialogues: Annotated[int, Option(help="Training dialogues in a run.")] = BUDGET,
+    dialogues: Budget = BUDGET,
     settings: Settings = None,
     jobs: Jobs = None,
     timeout: Annotated[
@@ -86,6 +88,27 @@ def report(
     if len(forms) > 1:
         raise typer.BadParameter("Choose one of --csv, --markdown and --latex.")
     commands.report(folder, forms[0] if forms else "text", everything, target)
+
+
+@app.command()
+def paper(
+    out: Results,
+    env: Envs = None,
+    seeds: Seeds = SEEDS,
+    dialogues: Budget = BUDGET,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Repeat the paper's experiments, draw its figures and test its claims."""
+    from leaderboard import commands, naming
+    from leaderboard.paper import AGENTS
+    from leaderboard.running.runner import Request
+
+    names, places = (
+        [naming.parse_agent(agent, {}) for agent in AGENTS],
+        naming.choose_places(None, env or [], None),
+    )
+    commands.paper(Request(names, places, seeds, dialogues, jobs, scheduler=scheduler, command=_typed()), out)
 
 
 @app.command()

@@ -72,6 +72,16 @@ def run(request: Request, out: Path) -> None:
         raise typer.Exit(1)
 
 
+def paper(request: Request, out: Path) -> None:
+    from leaderboard.paper import write_paper
+
+    summary = complete(request, out)
+    if summary.failures:
+        raise typer.Exit(1)
+    say(tables.as_text(write_paper(summary.entries, out)))
+    say(f"Wrote figure1.png, figure2.png, figure3.png and claims.md in {out}")
+
+
 def report(folder: Path, form: str, everything: bool, target: float | None) -> None:
     current, superseded = mark_superseded(Store(folder).entries())
     if form == "csv":

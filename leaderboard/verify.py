@@ -34,9 +34,10 @@ class Verdict:
         return abs(self.gap) <= self.tolerance
 
     def text(self) -> str:
+        verdict = "reproduces" if self.reproduces else "DOES NOT REPRODUCE"
         return (
             f"{self.entry.label} ({self.entry.places[0].home}): "
-            f"{'reproduces' if self.reproduces else 'DOES NOT REPRODUCE'}. {self.identical} of {self.runs} runs "
+            f"{verdict}. {self.identical} of {self.runs} runs "
             f"are identical; the mean score differs by {self.gap:+z.3f} (tolerance {self.tolerance:.3f})."
         )
 

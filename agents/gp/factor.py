@@ -13,7 +13,6 @@ from scipy.linalg import cholesky
 
 from homeservice_env.jit import compiled
 
-
 SLACK = 32  # a block's columns creep to the right as its oldest points go, and are moved back this seldom
 
 

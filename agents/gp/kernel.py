@@ -12,7 +12,7 @@ ACTION, NEXT_ACTION, DISCOUNT, SPEAKER, REWARD, BELIEF = range(6)
 
 
 class Kernel(NamedTuple):
-    """k = k_b · k_a · k_s (12): an RBF kernel over beliefs (13), a delta over actions (14), a speaker table."""
+    """k = k_b · k_a · k_s (12): RBF over beliefs (13), delta over actions (14), a table of speakers."""
 
     variance: float
     squared_lengthscale: float

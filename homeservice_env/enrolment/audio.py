@@ -45,15 +45,13 @@ def read_recordings(
     rows, commands = np.nonzero(np.isfinite(scores))
     hypotheses, values, _ = rank(rows, commands, np.array(scores)[rows, commands], len(takes))
     if silent := [str(path) for path, best in zip(paths, values[:, 0], strict=True) if np.isinf(best)]:
-        notes.append(
-            f"{len(silent)} recordings are silent or fit no command; each is an empty list: {listing(silent, 3)}."
-        )
+        notes.append(f"{len(silent)} silent or garbled recordings became empty lists: {listing(silent, 3)}.")
     return replace(Takes.from_values(takes, hypotheses, values, "score"), notes=notes), frames
 
 
 def find_recordings(folder: Path, tree: Tree) -> tuple[list[Take], list[Path], list[str]]:
     """Every file is opened here, so that a bad one is named before the slow work begins."""
-    matcher, takes, paths, others = Matcher(tree.commands), [], [], []
+    matcher, takes, paths, others = Matcher(tree.commands), [], list[Path](), []
     spellings: dict[str, str] = {}
     for path in sorted(path for depth in ("*", "*/*", "*/*/*") for path in folder.glob(depth)):
         parts = path.relative_to(folder).parts

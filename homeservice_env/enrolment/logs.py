@@ -162,8 +162,8 @@ def _refuse_upside_down(found: Takes, path: Path, column: str) -> None:
     best, worst = (((guess == spoken) & (lengths > 1)).sum() for guess in (found.hypotheses[:, 0], last))
     if worst > 3 * best + 10 and worst > 0.4 * len(spoken):
         raise InputError(
-            f"In {path} the hypothesis with the worst {column} is right {worst} times, and the best one {best} "
-            "times. Name the column `score` if higher is better, and `cost` if lower is."
+            f"In {path} the hypothesis with the worst {column} is right {worst} times, and the best "
+            f"{best} times. Name the column `score` if higher is better, and `cost` if lower is."
         )
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Takes:
     takes: list[Take]
     hypotheses: np.ndarray  # (takes, 10)
     confidences: np.ndarray
-    scoring: dict[str, dict[str, object]]  # for each level: the column, and the temperature fitted to it
+    scoring: dict[str, dict[str, Any]]  # for each level: the column, and the temperature fitted to it
     notes: list[str] = field(default_factory=list)  # all that was left out or changed
     ivectors: np.ndarray | None = None
     stay: float = 0.0
@@ -49,6 +50,10 @@ class Takes:
             confidences[rows] = to_confidences(values[rows], temperature)
             scoring[level] = {"column": column, "temperature": temperature}
         return cls(takes, hypotheses, confidences, scoring)
+
+    def accuracy(self) -> float:
+        spoken = [take.spoken for take in self.takes]
+        return float(((self.hypotheses[:, 0] == spoken) & (self.confidences[:, 0] > 0)).mean())
 
     def pick(self, rows: list[int]) -> "Takes":
         ivectors = None if self.ivectors is None else self.ivectors[rows]
@@ -106,7 +111,7 @@ def as_speech(found: Takes, tree: Tree) -> tuple[tuple[str, ...], tuple[str, ...
     found, keys, size = found.pick(order), [keys[row] for row in order], len(tree.commands)
     cells = [(speaker * len(levels) + level) * size + spoken for speaker, level, spoken, _ in keys]
     starts = np.arange(len(speakers) * len(levels)).reshape(len(speakers), -1, 1) * size + np.arange(size + 1)
-    groups = np.cumsum([0] + [one != other for one, other in zip(keys, keys[1:], strict=False)])
+    groups = np.cumsum([0] + [one != other for one, other in pairwise(keys)])
     ivectors = np.zeros((len(keys), 0)) if found.ivectors is None else found.ivectors
     lists = found.hypotheses, found.confidences
     speech = RecordedSpeech(

@@ -35,7 +35,7 @@ DIGITS = "zero one two three four five six seven eight nine"
 
 
 def pronounce(command: str) -> list[str]:
-    """The phones of a command. Unknown words go by spelling, and a letter of another script is its own phone."""
+    """A command's phones. Unknown words go by spelling; a letter of another script is its own phone."""
     dictionary = _dictionary()
     spelling = dict(zip("abcdefghijklmnopqrstuvwxyz", LETTER_SOUNDS.split(), strict=True))
     plain = "".join(char for char in unicodedata.normalize("NFD", command) if not unicodedata.combining(char))

@@ -2,7 +2,7 @@
 
 | Step | Modules |
 |---|---|
-| Shared | `corpus`, `seeds` |
+| Shared | `corpus` |
 | Training | `selection`, `alignment`, `phrases`, `ngrams`, `model` |
 | Decoding | `lattice`, `spans`, `search`, `decoder` |
 | Tuning | `metrics`, `mert`, `tuning` |

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from homeservice_env.errors import InputError
+from homeservice_env.seeds import stream
 from homeservice_env.translation.edits import GAP, align_to_slots, word_errors
 from homeservice_env.translation.mert import Pool, optimise
 from homeservice_env.translation.metrics import percent_right
-from homeservice_env.translation.seeds import random_stream
 
 MOST_SYSTEMS = 100
 RESAMPLES = 20
@@ -65,7 +65,7 @@ def tune_log_weights(log_confidences: np.ndarray, spoken: np.ndarray, seed: int)
     _, hypotheses, recognisers = log_confidences.shape
     if not np.isfinite(log_confidences).all() or not np.isin(spoken, np.arange(-1, hypotheses)).all():
         raise InputError(f"Confidences must be finite, and spoken indices from -1 to {hypotheses - 1}.")
-    random, equal = random_stream(seed), np.full(recognisers, 1 / recognisers)
+    random, equal = stream(seed), np.full(recognisers, 1 / recognisers)
     usable = np.flatnonzero(spoken >= 0)
     if recognisers == 1 or not len(usable):
         return equal

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from homeservice_env.errors import InputError, listing
+from homeservice_env.seeds import stream
 from homeservice_env.table import Table
 from homeservice_env.text import fold, tidy
 from homeservice_env.translation.corpus import Corpus, numbered
@@ -23,7 +24,6 @@ from homeservice_env.translation.lattice import Lattice
 from homeservice_env.translation.metrics import Accuracy, Commands
 from homeservice_env.translation.model import FEATURES, UNTUNED, Model, train
 from homeservice_env.translation.recogniser import fit_sharpness, recognise
-from homeservice_env.translation.seeds import random_stream
 from homeservice_env.translation.tuning import tune_weights
 
 DATA = Path(__file__).with_name("data")
@@ -108,7 +108,7 @@ def translated_takes(
     results = []
     for rate in word_error_rates:
         # Each rate starts the stream afresh, so that its result does not depend on the other rates.
-        random = random_stream(seed, purpose=1)
+        random = stream("takes", seed)
         heard = recognise([words[each] for each in sentence], rate, random)
         hypotheses, confidences = translators.understand(heard.networks, sentence, random)
         from_best = translators.understand([*map(Lattice.of_sentence, heard.best)], sentence, random)[0]
@@ -161,7 +161,7 @@ class CrossValidation:
     def __init__(self, words: list[list[str]], meaning: np.ndarray, names: list[str], seed: int) -> None:
         self._meaning, self._commands = meaning, Commands(names)
         # Dealing round by command spreads each command's sentences as evenly as can be.
-        shuffled = random_stream(seed).permutation(len(words))
+        shuffled = stream(seed).permutation(len(words))
         self._count = min(FOLDS, len(words))
         self.folds = np.empty(len(words), int)
         self.folds[shuffled[np.argsort(meaning[shuffled], kind="stable")]] = (

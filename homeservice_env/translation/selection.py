@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from homeservice_env.seeds import stream
 from homeservice_env.translation.corpus import END, START, Corpus, offsets
 from homeservice_env.translation.ngrams import train_language_model
 from homeservice_env.translation.search import log_probabilities
-from homeservice_env.translation.seeds import random_stream
 
 ORDER = 2
 
@@ -24,7 +24,7 @@ def select(pool: tuple[Corpus, Corpus], domain: tuple[Corpus, Corpus], seed: int
     domain. Each half of the pool is scored by a sample of the other, for a model favours its own text.
     Pairs with an empty side come last.
     """
-    shuffled = random_stream(seed).permutation(len(pool[0]))
+    shuffled = stream(seed).permutation(len(pool[0]))
     halves = shuffled[::2], shuffled[1::2]
     differences = np.zeros(len(shuffled))
     for general, wanted in zip(pool, domain, strict=True):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from homeservice_env.errors import InputError
+from homeservice_env.seeds import stream
 from homeservice_env.translation.corpus import offsets
 from homeservice_env.translation.decoder import Decoder, Limits, Translations
 from homeservice_env.translation.lattice import Lattice
 from homeservice_env.translation.mert import Pool, optimise
 from homeservice_env.translation.metrics import Metric
 from homeservice_env.translation.model import Model
-from homeservice_env.translation.seeds import random_stream
 
 NBEST = 50
 MOST_LINES = 20_000
@@ -77,4 +77,4 @@ def tune(
     def decode(weights: np.ndarray) -> Iterable[Translations]:
         return Decoder(model.with_weights(weights), limits).decode(lattices, NBEST)
 
-    return tune_weights(decode, metric, model.weights, rounds, random_stream(seed), report)
+    return tune_weights(decode, metric, model.weights, rounds, stream(seed), report)

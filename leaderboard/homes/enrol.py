@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from homeservice_env.enrolment.takes import Takes, as_speech, complete_speakers
 from homeservice_env.errors import InputError
 from homeservice_env.home import Home, check_destination
 from homeservice_env.recorded import RecordedSpeech
+from homeservice_env.table import Table
 from homeservice_env.tree import Tree
 from leaderboard.homes.trackers import train_trackers
 from leaderboard.terminal import progress_bar, say
@@ -35,11 +37,9 @@ def enrol_command(
     force: bool,
 ) -> None:
     check_destination(out, force)
-    if tree_file is None:
-        raise InputError("Name the device tree with --tree FILE.")
-    tree = Tree.read(tree_file)
+    tree = Tree.read(tree_file) if tree_file else None
     with progress_bar() as progress:
-        found = _read_inputs(inputs, tree, skip, jobs, progress)
+        found, tree = _read_inputs(inputs, tree, jobs, progress)
         progress("Training the trackers")
         home, notes = build_home(complete_speakers(found, tree, skip), tree, features)
     home.save(out, force)
@@ -50,15 +50,36 @@ def enrol_command(
 
 
 def _read_inputs(
-    inputs: list[Path], tree: Tree, skip: bool, jobs: int, progress: Callable[..., None]
-) -> Takes:
-    if any(path.is_dir() for path in inputs):
-        if len(inputs) > 1:
-            raise InputError("Give one folder of recordings, or one or more logs.")
-        return _read_audio(inputs[0], tree, jobs, progress)
+    inputs: list[Path], tree: Tree | None, jobs: int, progress: Callable[..., None]
+) -> tuple[Takes, Tree]:
+    kinds = {"audio" if path.is_dir() else _kind_of_table(path) for path in inputs}
+    if len(kinds) > 1 or (kinds == {"audio"} and len(inputs) > 1):
+        raise InputError("Give one folder of recordings, or logs only, or tables of sentences only.")
+    if kinds == {"sentences"}:
+        from homeservice_env.enrolment.sentences import translate_tables
+
+        return translate_tables(inputs, tree, progress)
+    if tree is None:
+        raise InputError("Logs and recordings need their device tree: name its file with --tree.")
+    if kinds == {"audio"}:
+        return _read_audio(inputs[0], tree, jobs, progress), tree
     progress("Reading")
     logs = [read_log(path, tree) for path in inputs]
-    return logs[0]
+    if len(logs) == 1:
+        return logs[0], tree
+    from homeservice_env.enrolment.combining import combine_logs
+
+    progress("Combining the recognisers")
+    return combine_logs(logs, [path.name for path in inputs]), tree
+
+
+def _kind_of_table(path: Path) -> str:
+    """A log, unless its header has `sentence` or `command` and no `hypothesis`."""
+    named = set()
+    for column in ("sentence", "command", "hypothesis"):
+        with suppress(InputError):  # the reader of the right kind says what is wrong
+            named.update(Table(path, [column]).columns)
+    return "sentences" if named & {"sentence", "command"} and "hypothesis" not in named else "log"
 
 
 def _read_audio(folder: Path, tree: Tree, jobs: int, progress: Callable[..., None]) -> Takes:

@@ -63,14 +63,14 @@ def simulate_command(tree_file: Path | None, seed: int, out: Path, force: bool) 
     with progress_bar() as progress:
         home = simulate_home(tree, seed, progress)
     home.save(out, force)
+    assert isinstance(home.speech, SimulatedSpeech)
     say(f"Wrote {out}: {len(tree.commands)} commands, {len(tree.nodes)} nodes, {len(tree.goals)} goals.")
     say("Accuracy of the best hypothesis (%), with the target in brackets:")
     say("       " + "".join(f"{f'asr{words}':>14}" for words in ADAPTATION_WORDS))
     for speaker, profile in enumerate(read_profiles()):
         targets = [f" ({100 * profile.unadapted:.1f})", "", "", f" ({100 * profile.adapted:.1f})"]
-        banks = [
-            home.speech.draw(speaker, level, "test", MEASURED // len(tree.commands)) for level in range(4)
-        ]  # type: ignore[union-attr]
+        levels, per_command = range(len(ADAPTATION_WORDS)), MEASURED // len(tree.commands)
+        banks = [home.speech.draw(speaker, level, "test", per_command) for level in levels]
         cells = [
             f"{100 * bank.accuracies().mean():.1f}{target}"
             for bank, target in zip(banks, targets, strict=True)

@@ -17,7 +17,7 @@ def train_trackers(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `trackers` and `tracker_index` of a home, from a bank for each (speaker, level)."""
     index = np.full(np.max(list(banks), axis=0) + 1, -1)
-    jobs = []
+    jobs: list[object] = []
     for level in range(index.shape[1]):
         speakers = [speaker for speaker in range(len(index)) if (speaker, level) in banks]
         folds = len(speakers) if len(speakers) <= LEAVE_ONE_OUT_UP_TO else FOLDS

@@ -1,4 +1,4 @@
-"""report.html: one file with no scripts and nothing to fetch. All of the user's text goes through `escape`."""
+"""report.html: one file with no scripts and nothing to fetch. The user's text is always escaped."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,11 +10,12 @@ import numpy as np
 from leaderboard.boards import Board
 from leaderboard.figures import LAST, Figures
 from leaderboard.report.charts import curves_figure, picture
-from leaderboard.report.tables import TEXT_COLUMNS, as_latex, as_markdown, one_line, ranking, shown_name
+from leaderboard.report.tables import Ranking, as_latex, as_markdown, one_line, ranking, shown_name
 from leaderboard.statistics import holm
 
 MOST_CHARTED, MOST_COMPARED, MOST_TRANSCRIPTS, MOST_DETAILED_BOARDS = 16, 30, 3, 6
 NEAR_THE_TOP = 2.5  # in reward: the lines that the close-up keeps
+SHADED_CELL = '<td style="background: rgba(213, 94, 0, {:.2f})">{:.1f}</td>'
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: #fff; max-width: 70rem;
        margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
@@ -74,7 +75,7 @@ def _details(summary: str, text: str) -> str:
 
 
 def _row(cells: Sequence[str], kind: str = "", tag: str = "td") -> str:
-    kinds = ["text" * (index in TEXT_COLUMNS) for index in range(len(cells))]
+    kinds = ["text" * (index in Ranking.text_columns) for index in range(len(cells))]
     inner = "".join(
         f'<{tag} class="{k}">{escape(cell)}</{tag}>' for k, cell in zip(kinds, cells, strict=True)
     )
@@ -142,14 +143,10 @@ def _heat_maps(board: Board) -> str:
     maps = []
     for member in _leading(board, MOST_CHARTED):
         finals = member.reward[..., LAST].mean(axis=(1, 2))
+        shades = 0.75 * np.clip((best - finals) / 8, 0, 1) ** 0.7
         cells = {
-            (
-                place.speaker,
-                place.level,
-            ): f'<td style="background: rgba(213, 94, 0, {0.75 * shade:.2f})">{final:.1f}</td>'
-            for place, final, shade in zip(
-                board.places, finals, np.clip((best - finals) / 8, 0, 1) ** 0.7, strict=True
-            )
+            (place.speaker, place.level): SHADED_CELL.format(shade, final)
+            for place, final, shade in zip(board.places, finals, shades, strict=True)
         }
         rows = [
             "<tr><th>ASR</th>" + "".join(f"<th>{escape(one_line(level))}</th>" for level in levels) + "</tr>"

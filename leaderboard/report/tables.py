@@ -15,7 +15,6 @@ from leaderboard.figures import LAST, Figures, checkpoint_rows
 from leaderboard.records import Entry
 
 TARGET_SHARE = 0.92  # of the ceiling: the default reward to reach
-TEXT_COLUMNS = (1, 2)
 FIRST_COLUMNS = "agent,env,seed,dialogues,reward,success,turns"
 LATEX = {
     "\\": r"\textbackslash{}",
@@ -33,6 +32,7 @@ class Ranking:
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
+    text_columns: tuple[int, ...] = (1, 2)  # aligned left
 
 
 def one_line(text: str) -> str:
@@ -100,29 +100,28 @@ def _notes(board: Board, ceiling: float, target: float) -> list[str]:
     return notes
 
 
-def _aligned(rows: list[list[str]]) -> list[list[str]]:
+def _aligned(table: Ranking) -> list[list[str]]:
+    rows = [table.header, *table.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def pad(index: int, cell: str) -> str:
         space = " " * (widths[index] - cell_len(cell))
-        return cell + space if index in TEXT_COLUMNS else space + cell
+        return cell + space if index in table.text_columns else space + cell
 
     return [[pad(index, cell) for index, cell in enumerate(row)] for row in rows]
 
 
 def as_text(table: Ranking) -> str:
     """Never cut or wrapped to a terminal's width, so that no figure is lost."""
-    lines = ["  ".join(row) for row in _aligned([table.header, *table.rows])]
+    lines = ["  ".join(row) for row in _aligned(table)]
     return "\n".join([table.title, *filter(None, lines), *table.notes]) + "\n"
 
 
 def as_markdown(table: Ranking) -> str:
     def escape(text: str) -> str:
-        return re.sub(
-            r"([\\`*_\[\]|$~])", r"\\\1", text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        )
+        return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", text.replace("&", "&amp;").replace("<", "&lt;"))
 
-    rule = [":--" if index in TEXT_COLUMNS else "--:" for index in range(len(table.header))]
+    rule = [":--" if index in table.text_columns else "--:" for index in range(len(table.header))]
     rows = [table.header, rule, *([escape(cell) for cell in row] for row in table.rows)]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows if row)
     return (
@@ -135,7 +134,7 @@ def as_latex(table: Ranking) -> str:
     def escape(text: str) -> str:
         return "".join(LATEX.get(char, char) for char in text)
 
-    columns = "".join("l" if index in TEXT_COLUMNS else "r" for index in range(len(table.header)))
+    columns = "".join("l" if index in table.text_columns else "r" for index in range(len(table.header)))
     header, *rows = (" & ".join(map(escape, row)) + r" \\" for row in [table.header, *table.rows])
     grid = [
         rf"\begin{{tabular}}{{{columns}}}",
