@@ -76,7 +76,7 @@ class Home:
         check_destination(folder, replace)
         kind = "simulated" if self.simulated else "recorded"
         manifest = {"format": FORMAT, "speech": kind, "speakers": self.speakers, "levels": self.levels}
-        manifest |= {"features": list(self.features), "scoring": self.scoring}
+        manifest |= {"features": list(self.features), "scoring": self.scoring, "tree": _digest(self.tree)}
         draft = folder.with_name(f".{uuid.uuid4().hex}.part")
         draft.mkdir(parents=True)
         try:
@@ -158,13 +158,13 @@ def _read(folder: Path, _stats: tuple[object, ...]) -> Home:
         manifest["scoring"],
     )
     # The compiled rules check no bounds, so the tree must be the one that the arrays were made for.
-    if home.trackers.shape[1:] != (home.tree.option_counts.sum(), len(home.tree.commands) + 1):
+    if _digest(home.tree) != manifest["tree"]:
         raise ValueError(
             "tree.txt is not the tree that it was built for. Build a new home from the new tree."
         )
     if home.tracker_index.shape != (len(home.speakers), len(home.levels)):
         raise ValueError("home.json does not list the speakers and levels that it was built for.")
-    digest = hashlib.sha256(json.dumps([manifest, home.tree.goals]).encode())
+    digest = hashlib.sha256(json.dumps(manifest).encode())
     for values in (*speech.values(), *features.values(), *trackers.values()):
         digest.update(values.tobytes())
     object.__setattr__(home, "fingerprint", digest.hexdigest()[:16])
@@ -176,6 +176,10 @@ def _bank(speech: SimulatedSpeech | RecordedSpeech, speaker: int, level: int, sp
     if isinstance(speech, SimulatedSpeech):
         return speech.draw(speaker, level, split)
     return speech.bank(speaker, level, split, seed)
+
+
+def _digest(tree: Tree) -> str:
+    return hashlib.sha256(tree.text().encode()).hexdigest()[:16]
 
 
 def _find(kind: str, name: object, names: tuple[str, ...]) -> int:

@@ -44,24 +44,20 @@ def read_log(path: Path, tree: Tree) -> Takes:
     found = Takes.from_values(log.takes, hypotheses, best, column)
     _refuse_upside_down(found, path, column)
 
-    highest = np.full(len(log.takes), -np.inf)
-    np.maximum.at(highest, takes, values)
-    counted = (
-        (log.unspoken.total(), f"takes of words outside the tree were left out: {_commonest(log.unspoken)}"),
-        (log.unheard.total(), f"hypotheses outside the tree were left out: {_commonest(log.unheard)}"),
-        (
-            (highest > best[:, 0]).sum(),
-            "takes had such a hypothesis on top; accuracy counts the best one in the tree",
-        ),
-        ((values == -np.inf).sum(), "hypotheses with an infinitely bad value were left out"),
-        (repeated, "hypotheses repeated a command of their list, which kept its best value"),
-        (
-            inside.sum() - repeated - np.isfinite(best).sum(),
-            "hypotheses past the tenth of their list were left out",
-        ),
-        (np.isinf(best[:, 0]).sum(), "takes have no hypothesis in the tree, and are heard as an empty list"),
-    )
-    notes = [f"{count:,} {what}." for count, what in counted if count]
+    highest_outside = np.full(len(log.takes), -np.inf)
+    np.maximum.at(highest_outside, takes[commands == OUTSIDE], values[commands == OUTSIDE])
+    counted = {
+        f"takes left out, as the word is not in the tree ({_commonest(log.unspoken)})": log.unspoken.total(),
+        f"hypotheses left out, as they are not in the tree ({_commonest(log.unheard)})": log.unheard.total(),
+        "takes with such a hypothesis on top, where the next one counts": (
+            highest_outside > best[:, 0]
+        ).sum(),
+        "hypotheses left out for an infinitely bad value": (values == -np.inf).sum(),
+        "hypotheses that repeat a command, which keeps its best value": repeated,
+        "hypotheses left out past a list's tenth": inside.sum() - repeated - np.isfinite(best).sum(),
+        "takes with no hypothesis in the tree, kept as empty lists": np.isinf(best[:, 0]).sum(),
+    }
+    notes = [f"{what}: {count:,}." for what, count in counted.items() if count]
     return replace(found, notes=[f"{path.name}: {note}" for note in log.notes + notes])
 
 
@@ -89,9 +85,9 @@ class _Log:
             key = cells[0], cells[1], cells[2], cells[4] if has_level else None
             if key != previous:
                 previous, take = key, self._take(line, *key)
-            if take != OUTSIDE:
+            if take != OUTSIDE and cells[3]:  # no hypothesis: the recogniser heard nothing
                 command = self._find(cells[3])
-                if command == OUTSIDE and cells[3]:
+                if command == OUTSIDE:
                     self.unheard[cells[3]] += 1
                 self.take_of_row.append(take)
                 self.command_of_row.append(command)
@@ -136,10 +132,9 @@ def _comparable(log: _Log, takes: np.ndarray, values: np.ndarray) -> tuple[np.nd
             raise log.table.error(log.lines[rows.argmax()], problem)
 
     blank, column = np.isnan(values), log.column or "confidence"
-    words = np.asarray(log.command_of_row) != OUTSIDE
     lacking = f"the {column} is empty" if log.column else f"there is no column named {listing(VALUE_COLUMNS)}"
     refuse(
-        blank & words & (np.bincount(takes)[takes] > 1),
+        blank & (np.bincount(takes)[takes] > 1),
         f"{lacking}, so this take's hypotheses cannot be ranked.",
     )
     if column == "confidence":
@@ -150,8 +145,8 @@ def _comparable(log: _Log, takes: np.ndarray, values: np.ndarray) -> tuple[np.nd
             refuse((values > 1.001) & (np.nanmean(values > 1) < 0.02), "a confidence lies between 0 and 1.")
             log.notes.append("confidences above 1 were read as percentages.")
             values = values / 100
-        return np.where(blank, 1.0 * words, np.minimum(values, 1)), column
-    values = np.where(blank, np.where(words, 0, -LARGEST_VALUE), -values if column == "cost" else values)
+        return np.where(blank, 1.0, np.minimum(values, 1)), column
+    values = np.where(blank, 0, -values if column == "cost" else values)
     refuse(values > LARGEST_VALUE, f"the {column} is infinitely good.")
     return np.where(values < -LARGEST_VALUE, -np.inf, values), column
 

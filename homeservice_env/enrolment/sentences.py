@@ -36,9 +36,7 @@ def translate_tables(
         arguments = [sentences[row] for row in kept], [tree.commands[found[row]] for row in kept]
         results = translated_takes(*arguments, [rate / 100 for rate in WORD_ERROR_RATES], seed=0)
         if repeated := len(kept) - len(results[0].sentences):
-            notes.append(
-                f"{path.name}: {repeated} sentences repeat others but for case or punctuation, and count once."
-            )
+            notes.append(f"{path.name}: {repeated} sentences repeat others, and count once.")
         for rate, result in zip(WORD_ERROR_RATES, results, strict=True):
             indices = np.array([tree.commands.index(command) for command in result.commands])
             spoken = zip(indices[result.spoken].tolist(), result.sentence, strict=True)

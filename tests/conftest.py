@@ -1,0 +1,111 @@
+import csv
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from homeservice_env.enrolment.logs import read_log
+from homeservice_env.tree import Tree
+from leaderboard.homes.enrol import build_home
+
+ROOT = Path(__file__).parents[1]
+SMALL_TREE = "lamp > on\nlamp > off\nfan > on\nfan > off\nnull\n1\n"
+# Tests run side by side, so threads within one would only compete.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def digits():
+    folder = ROOT.parent / "shared" / "data" / "digits"
+    if not folder.is_dir():
+        pytest.skip("The recordings of digits are not beside this checkout.")
+    return folder
+
+
+class Command:
+    """The installed `homeservice` command, run in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def arguments(self, *arguments):
+        return [str(Path(sys.executable).with_name("homeservice")), *map(str, arguments)]
+
+    def __call__(self, *arguments, status=0, stdin="", **environment):
+        done = subprocess.run(
+            self.arguments(*arguments),
+            cwd=self.folder,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment,
+            timeout=400,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def rows(self, results="out"):
+        return list(csv.DictReader(io.StringIO(self("report", results, "--csv").stdout)))
+
+
+@pytest.fixture
+def homeservice(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def small_tree():
+    return Tree.parse(SMALL_TREE.splitlines())
+
+
+@pytest.fixture(scope="session")
+def log_rows(small_tree):
+    """A made-up recogniser's log, in which each speaker's `on` sounds much like `off`."""
+
+    def make(speakers=("ann", "bo"), takes=12, seed=0):
+        random, commands, rows = np.random.default_rng(seed), small_tree.commands, []
+        for speaker in speakers:
+            for spoken in commands:
+                for take in range(takes):
+                    scores = random.normal(size=len(commands)) + 4 * (np.array(commands) == spoken)
+                    scores[commands.index("off")] += 5 * (spoken == "on")
+                    for index in np.argsort(-scores):
+                        rows.append(
+                            [
+                                speaker,
+                                f"{spoken}-{take:03}",
+                                spoken,
+                                commands[index],
+                                f"{10 * scores[index] - 200:.2f}",
+                            ]
+                        )
+        return rows
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def write_table():
+    def write(path, rows, header="speaker,utterance,spoken,hypothesis,score", **dialect):
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, **dialect).writerows([header.split(","), *rows])
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def recorded_home(tmp_path_factory, small_tree, log_rows, write_table):
+    folder = tmp_path_factory.mktemp("recorded")
+    found = read_log(write_table(folder / "log.csv", log_rows(takes=30)), small_tree)
+    build_home(found, small_tree)[0].save(folder / "home")
+    return folder / "home"

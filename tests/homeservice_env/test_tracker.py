@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from homeservice_env.bank import Bank, best_lists
+from homeservice_env.dialogues import Dialogues
+from homeservice_env.rules import SUCCEEDED
+from homeservice_env.tracker import train_tracker
+from homeservice_env.tree import Tree
+from leaderboard.homes import trackers
+
+
+def noisy_bank(tree, seed, takes=200):
+    size = len(tree.commands)
+    scores = np.random.default_rng(seed).normal(size=(size * takes, size)) + 4 * np.eye(size).repeat(
+        takes, axis=0
+    )
+    return Bank(np.arange(size + 1) * takes, *best_lists(scores))
+
+
+@pytest.mark.parametrize("others", [0, 2])
+@pytest.mark.parametrize(
+    "goals", [["a", "b"], ["only > a", "only > b"], ["a > b", "c > d > e", "c > f", "g"]]
+)
+def test_trackers_follow_a_good_recogniser_in_nodes_of_any_width(goals, others):
+    tree = Tree.parse(goals)
+    weights = train_tracker(
+        tree, [noisy_bank(tree, seed) for seed in range(others)], np.random.RandomState(0)
+    )
+    dialogues = Dialogues(tree, noisy_bank(tree, 9), weights, 1000, "belief")
+    outcomes = dialogues.play(0, lambda seen, _: seen[:, : tree.width].argmax(axis=1))
+    assert (outcomes == SUCCEEDED).mean() > 0.97
+
+
+@pytest.mark.parametrize("speakers", [1, 4, 40])
+def test_no_speaker_trains_their_own_tracker(monkeypatch, speakers):
+    def who_trained(tree, banks, random):
+        return np.isin(np.arange(speakers), banks)
+
+    monkeypatch.setattr(trackers, "train_tracker", who_trained)
+    trained_on, index = trackers.train_trackers(
+        None, {(speaker, 0): speaker for speaker in range(speakers)}, 0
+    )
+    assert not trained_on[index[:, 0]].diagonal().any()
+    assert trained_on.sum(axis=1).min() >= min(speakers - 1, 0.8 * speakers)
