@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from collections.abc import Callable
 
 import gymnasium as gym
 import numpy as np
@@ -39,7 +40,7 @@ def vector_rate(name: str, count: int, steps: int = 300) -> float:
     return steps * count / (time.perf_counter() - start)
 
 
-def compare(label: str, rate: object, *arguments: int) -> None:
+def compare(label: str, rate: Callable[..., float], *arguments: int) -> None:
     """Rounds alternate between the two, so that both meet the same load on the machine."""
     ours, peer = np.median([[rate(name, *arguments) for name in (ID, PEER)] for _ in range(ROUNDS)], axis=0)
     print(f"{label}: {ours:,.0f} steps/s; CartPole {peer:,.0f}; ratio {ours / peer:.2f}")
@@ -57,7 +58,7 @@ if __name__ == "__main__":
     for count in (16, 1024, 16384):
         compare(f"gym.make_vec, {count}", vector_rate, count)
     print(f"new process to first observation: {np.median([first_observation() for _ in range(5)]):.2f} s")
-    for timed, traced in (("spk03-asr300", "spk04-asr300"),):
+    for timed, traced in (("spk03-asr300", "spk04-asr300"), ("es-wer10", "de-wer10")):
         start = time.perf_counter()
         gym.make(f"HomeService-{timed}").reset()
         seconds = time.perf_counter() - start

@@ -1,4 +1,4 @@
-"""Choose a built-in agent's parameters on `dev`: a random search, then the best few on the whole suite.
+"""Choose a built-in agent's parameters on `dev`: a random search, its best few on the whole suite, then steps.
 
 python benchmarks/tune.py AGENT [JOBS]
 """
@@ -10,6 +10,7 @@ import sys
 import leaderboard
 
 CANDIDATES, FINALISTS = 30, 4
+REFINED = ("dqn", "ppo", "a2c", "maskable-ppo")
 SAMPLE = ["spk05-asr0", "spk06-asr300", "spk07-asr150", "spk08-asr500", "spk09-asr0", "spk10-asr300"]
 
 SB3 = {
@@ -76,8 +77,8 @@ def score(agent: str, params: dict, jobs: int, **where: object) -> float:
     return result.score
 
 
-if __name__ == "__main__":
-    agent, jobs, draw = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else -1, random.Random(0)
+def search(agent: str, jobs: int) -> dict:
+    draw = random.Random(0)
     drawn = [
         {key: draw.choice(values) for key, values in SPACES[agent].items()} for _ in range(20 * CANDIDATES)
     ]
@@ -86,4 +87,20 @@ if __name__ == "__main__":
         candidates = sorted(candidates, key=lambda params: -score(agent, params, jobs, env=SAMPLE))[
             :FINALISTS
         ]
-    print("best:", json.dumps(max(candidates, key=lambda params: score(agent, params, jobs, suite="dev"))))
+    return max(candidates, key=lambda params: score(agent, params, jobs, suite="dev"))
+
+
+def refine(agent: str, jobs: int, best: dict) -> dict:
+    """One parameter at a time, keeping each change that helps."""
+    highest = score(agent, best, jobs, suite="dev")
+    for key, values in SPACES[agent].items():
+        for value in [value for value in values if value != best[key]]:
+            if (reached := score(agent, best | {key: value}, jobs, suite="dev")) > highest:
+                best, highest = best | {key: value}, reached
+    return best
+
+
+if __name__ == "__main__":
+    agent, jobs = sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else -1
+    best = search(agent, jobs)
+    print("best:", json.dumps(refine(agent, jobs, best) if agent in REFINED else best))

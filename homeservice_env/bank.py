@@ -61,13 +61,15 @@ class Bank:
 
 def best_lists(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """N-best lists from (utterances, commands) log-weights, in which -inf is not a hypothesis."""
-    order = np.argsort(-log_weights, axis=1, kind="stable")[:, :LIST_LENGTH]
+    length = min(LIST_LENGTH, log_weights.shape[1])
+    kept = np.sort(np.argpartition(-log_weights, length - 1, axis=1)[:, :length])  # ties go to the first
+    order = np.take_along_axis(kept, np.argsort(-np.take_along_axis(log_weights, kept, 1), kind="stable"), 1)
     best = np.take_along_axis(log_weights, order, axis=1)
     listed = np.isfinite(best)
     weights = np.exp(best - np.where(listed[:, :1], best[:, :1], 0.0))
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1.0)
     hypotheses = np.zeros((len(best), LIST_LENGTH), dtype=np.uint16)
     confidences = np.zeros((len(best), LIST_LENGTH), dtype=np.float32)
-    hypotheses[:, : best.shape[1]] = order * listed
-    confidences[:, : best.shape[1]] = np.maximum(weights, LEAST_CONFIDENCE) * listed
+    hypotheses[:, :length] = order * listed
+    confidences[:, :length] = np.maximum(weights, LEAST_CONFIDENCE) * listed
     return hypotheses, confidences

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from homeservice_env.errors import InputError, listing
 from homeservice_env.text import fold, read_lines, tidy
@@ -31,7 +30,7 @@ class Table:
                 raise InputError(f"{self.path} has more than one column named {name!r}.")
         places = [self.columns.index(name) for name in columns]
         width, needed = len(self.columns), max(places) + 1
-        reader = _reader(self._lines, self._separator)
+        reader = csv.reader(self._lines, delimiter=self._separator, skipinitialspace=True, strict=True)
         line = self._header_line + 1
         try:
             for cells in reader:
@@ -71,11 +70,6 @@ class Table:
             return float(cell.replace(",", "."))
         except ValueError:
             return math.nan
-
-
-def _reader(lines: Iterator[str], separator: str) -> Any:
-    # Tools that write tabs do not quote, so a lone quote mark there is part of the text.
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=separator != "\t")
 
 
 def _find_header(path: str | Path, top: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

@@ -13,7 +13,7 @@ from homeservice_env.tree import Tree
 
 LIST_COUNT_SHARES = (0.5, 0.2, 0.1, 0.1, 0.1)  # of the examples with 1 to 5 lists
 EXAMPLES_PER_OPTION = 1500
-MOST_EXAMPLE_SCORES = 1_500_000  # examples times options, which bounds the time for a wide node
+MOST_EXAMPLE_SCORES = 1_500_000  # examples times options over all nodes, which bounds a large tree's time
 FIXED_WEIGHT = 8.0  # of an option's own confidence, where there is nobody to learn from
 # A few speakers' confusions are mostly their own quirks. On `dev`, keeping all of them chose worse than the
 # recogniser's best guess; keeping 0.3 of them had the lowest log-loss.
@@ -63,7 +63,9 @@ def _train_node(tree: Tree, node: int, pool: Pool, takes: float, random: np.rand
     count = int(tree.option_counts[node])
     if count == 1:
         return _plain(tree, node, FIXED_WEIGHT)
-    per_option = int(np.clip(MOST_EXAMPLE_SCORES // count**2, 10, EXAMPLES_PER_OPTION))
+    per_option = int(
+        np.clip(MOST_EXAMPLE_SCORES // np.square(tree.option_counts).sum(), 10, EXAMPLES_PER_OPTION)
+    )
     options, commands = np.repeat(np.arange(count), per_option), tree.option_commands[node, :count]
     importance = tree.option_prior(node)[options] * count * EXAMPLES_PER_OPTION / per_option
     model = LogisticRegression(max_iter=500, tol=1e-5)

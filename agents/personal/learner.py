@@ -85,7 +85,7 @@ class Learner:
         if self.failures and len(self.doubtful.takes):
             # Only successes explain the failures: a guess that fed on itself could lock in a mistake.
             seen = self.certain + self.speaker.resolve(self.tree, self.doubtful)
-            self.speaker = Speaker(self.space, seen, self.mix, self.spread)
+            self.speaker = Speaker(self.space, seen, self.speaker.mix, spread=0)
 
 
 def _resemblance(speakers: list[dict[str, np.ndarray]]) -> np.ndarray:

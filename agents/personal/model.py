@@ -32,7 +32,7 @@ class Population:
     """The prior."""
 
     means: np.ndarray  # m
-    differences: np.ndarray  # Δ, as (sources + 2, commands, commands)
+    differences: np.ndarray  # Δ, as (sources + 2, commands, commands); float32, as it is by far the largest
     within: np.ndarray  # W
     between: np.ndarray  # B
 
@@ -51,7 +51,8 @@ class Population:
         flat = differences.reshape(-1, size)
         between = (flat.T @ flat + size * PLAIN_BETWEEN * identity) / (np.square(trust).sum() + size)
         # Two ways to differ need no source to show them: flatter lists, and a stronger first hypothesis.
-        return cls(means, np.concatenate([differences, [np.ones((size, size)), identity]]), within, between)
+        differences = np.concatenate([differences, [np.ones((size, size)), identity]], dtype=np.float32)
+        return cls(means, differences, within, between)
 
 
 class Space:
@@ -64,7 +65,8 @@ class Space:
         self.between, self.basis = eigh(
             population.between + LEAST_BETWEEN * within, within, check_finite=False
         )
-        self.means, self.differences = population.means @ self.basis, population.differences @ self.basis
+        self.means = population.means @ self.basis
+        self.differences = population.differences @ self.basis.astype(np.float32)
 
 
 class Speaker:
@@ -76,10 +78,13 @@ class Speaker:
         precisions = counts / (1 + counts * space.between)  # of an observed mean, about m_c + Σ_s w_s Δ_sc
         differences = space.differences.reshape(len(space.differences), -1)
         if spread:  # Bayesian linear regression of the observed means on the Δ_s
-            weighted = differences * precisions.ravel()
+            weighted = differences * precisions.ravel().astype(np.float32)
             precision = weighted @ differences.T + np.eye(len(mix)) / spread**2
-            mix = np.linalg.solve(precision, weighted @ (observed - space.means).ravel() + mix / spread**2)
-        expected = space.means + (mix @ differences).reshape(observed.shape)
+            mix = np.linalg.solve(
+                precision, weighted @ (observed - space.means).ravel().astype(np.float32) + mix / spread**2
+            )
+        self.mix = mix
+        expected = space.means + (mix.astype(np.float32) @ differences).reshape(observed.shape)
         self.means = expected + space.between * precisions * (observed - expected)
         self.variances = space.between / (1 + counts * space.between)
         self.doubts = self.variances.mean(axis=1)

@@ -156,7 +156,8 @@ def _heat_maps(board: Board) -> str:
             rows.append(f"<tr><th>{escape(one_line(speaker))}</th>{inner}</tr>")
         maps.append(_table(rows, "small heat", shown_name(member, board)))
     note = "The darker a cell, the higher the regret there."
-    return f'<h3>Final reward by speaker and ASR level</h3><div class="maps">{"".join(maps)}</div>{_notes([note])}'
+    heading = "<h3>Final reward by speaker and ASR level</h3>"
+    return f'{heading}<div class="maps">{"".join(maps)}</div>{_notes([note])}'
 
 
 def _transcripts(board: Board) -> str:

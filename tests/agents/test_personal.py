@@ -39,7 +39,7 @@ def test_the_posterior_is_that_of_one_dense_gaussian_model():
     design = np.kron(evidence.chances, np.eye(4))
     gain = covariance @ design.T @ np.linalg.inv(design @ covariance @ design.T + np.eye(28))
     assert speaker.means.ravel() == pytest.approx(
-        mean + gain @ ((evidence.patterns @ space.basis).ravel() - design @ mean)
+        mean + gain @ ((evidence.patterns @ space.basis).ravel() - design @ mean), abs=1e-4
     )
 
     scores = speaker.log_likelihoods(TREE, evidence.patterns[:1], np.array([3]), np.array([0]))[0]

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+
+.PHONY: run test browser
+
+# A small leaderboard, without torch.
+run: .venv-run/installed
+	.venv-run/bin/homeservice run personal examples/q_learning.py:QLearning examples/cautious.py:Cautious --out results
+	.venv-run/bin/homeservice report results > /dev/null
+	@echo "Open results/report.html"
+
+test: .venv-test/installed browser
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	.venv-test/bin/pytest -n auto --maxprocesses 4 --dist worksteal -ra
+
+.venv-run/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-run
+	.venv-run/bin/pip install --quiet --editable .
+	touch $@
+
+.venv-test/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-test
+	.venv-test/bin/pip install --quiet --no-compile --editable ".[test]"
+	touch $@
+
+# The report's tests use Chromium or Chrome. Where it cannot be installed unasked, they skip and say so.
+browser:
+	@if ! (command -v chromium || command -v chromium-browser || command -v google-chrome) > /dev/null \
+		&& [ "$$(id -u)" = 0 ] && command -v apt-get > /dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium > /dev/null; \
+	fi
