@@ -19,9 +19,18 @@ def _gp(description: str, main: bool = False, **params: Any) -> BuiltIn:
 
 def _sb3(algorithm: str, description: str, **params: Any) -> BuiltIn:
     """The parameters were chosen on `dev` by benchmarks/tune.py."""
-    return BuiltIn("agents.sb3:SB3", f"Stable-Baselines3: {description}", {"algorithm": algorithm} | params)
+    shared = {"algorithm": algorithm, "reward": "subdialogue", "policy_kwargs": {"net_arch": [256]}}
+    return BuiltIn("agents.sb3:SB3", f"Stable-Baselines3: {description}", shared | params)
 
 
+_PPO = {
+    "decay": True,
+    "reward_scale": 0.1,
+    "gamma": 0.95,
+    "learning_rate": 0.003,
+    "n_steps": 32,
+    "batch_size": 32,
+}
 _ALL: dict[str, Any] = {"selection": "all-speakers"}
 _RANDOM: dict[str, Any] = {"selection": "random-speakers"}
 
@@ -57,18 +66,33 @@ BUILT_IN = {
         reference=True,
         main=False,
     ),
-    "dqn": _sb3("DQN", "DQN"),
+    "dqn": _sb3(
+        "DQN",
+        "DQN",
+        gamma=0.5,
+        learning_rate=0.01,
+        learning_starts=20,
+        batch_size=128,
+        train_freq=1,
+        target_update_interval=100,
+        exploration_fraction=0.2,
+        exploration_final_eps=0.1,
+    ),
     "dqn-transfer": _sb3(
         "DQN",
         "DQN, first trained on the source logs",
-        reward="subdialogue",
+        pretraining=2000,
         reward_scale=0.1,
         decay=True,
+        policy_kwargs={"net_arch": [64]},
+        gamma=0.8,
+        learning_rate=1e-4,
         batch_size=64,
         target_update_interval=100,
-        pretraining=1000,
+        exploration_initial_eps=0.02,
+        exploration_final_eps=0.02,
     ),
-    "ppo": _sb3("PPO", "PPO"),
-    "maskable-ppo": _sb3("MaskablePPO", "PPO with the action mask"),
-    "a2c": _sb3("A2C", "A2C"),
+    "ppo": _sb3("PPO", "PPO", **_PPO, ent_coef=0.05, gae_lambda=0.5),
+    "maskable-ppo": _sb3("MaskablePPO", "PPO with the action mask", **_PPO),
+    "a2c": _sb3("A2C", "A2C", gamma=0.95, learning_rate=0.003, n_steps=16, ent_coef=0.01, gae_lambda=0.5),
 }
