@@ -26,12 +26,8 @@ def compare(title: str, figures: dict[str, Figures]) -> None:
     for measure, during in (("score", slice(None)), ("final", LAST)):
         best = min(RIVALS, key=lambda name: figures[name].regret(during).mean)
         own, theirs = ours.regret(during), figures[best].regret(during)
-        print(
-            f"  regret on {measure}: {own.text()} against {theirs.text()} ({best}): {own.mean / theirs.mean:.0%}"
-        )
-    print(
-        f"  after 25 dialogues {ours.curve()[1].text()}; their best final {figures[best].mean(during=LAST).text()}"
-    )
+        print(f"  regret on {measure}: {own.text()}, {best} {theirs.text()}: {own.mean / theirs.mean:.0%}")
+    print(f"  after 25 {ours.curve()[1].text()}; their best final {figures[best].mean(during=LAST).text()}")
     for name in ("threshold", "gp-iv-allspk-hyb"):
         gaps = []
         for level in dict.fromkeys(place.level for place in ours.places):

@@ -1,7 +1,7 @@
-"""The simulator's accuracy, realism and calibration; and the agents on real speech and on translated commands.
+"""The simulator's accuracy, realism and calibration; and the agents on real and on translated speech.
 
 python benchmarks/speech.py                 the simulator alone
-python benchmarks/speech.py DATA FOLDER     DATA holds digits/ and translation/commands/; FOLDER keeps the runs
+python benchmarks/speech.py DATA FOLDER     DATA holds digits/ and translation/commands/; runs go in FOLDER
 """
 
 import subprocess
@@ -53,9 +53,8 @@ def simulator() -> None:
         seen += [beliefs_and_truths(Setting.find("default", profile.speaker, level)) for level in home.levels]
     beliefs, right = np.concatenate(seen, axis=1)
     print(f"largest miss {100 * max(misses):.1f} points; realism {np.mean(realism, axis=0).round(2)}")
-    print(
-        f"calibration error {np.abs(np.bincount((10 * beliefs).astype(int), beliefs - right)).sum() / len(right):.3f}"
-    )
+    errors = np.bincount((10 * beliefs).astype(int), beliefs - right)
+    print(f"calibration error {np.abs(errors).sum() / len(right):.3f}")
     print(
         f"the likeliest option: {leaderboard.evaluate('threshold', params={'leaf': 0, 'inner': 0}).score:.2f}"
     )

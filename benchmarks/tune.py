@@ -1,4 +1,4 @@
-"""Choose a built-in agent's parameters on `dev`: a random search, its best few on the whole suite, then steps.
+"""Choose a built-in agent's parameters on `dev`: a random search, then the best on the whole suite.
 
 python benchmarks/tune.py AGENT [JOBS]
 """

@@ -3,7 +3,7 @@
 import gymnasium
 
 from homeservice_env.errors import InputError
-from homeservice_env.names import ENVIRONMENTS
+from homeservice_env.names import BUILT_IN_PREFIX, ENVIRONMENTS
 
 __all__ = ["ENVIRONMENTS", "SIMULATOR_VERSION", "InputError", "__version__"]
 __version__ = "0.1.0"
@@ -26,4 +26,4 @@ def _register(name: str, **kwargs: str) -> None:
 
 _register("HomeService")
 for _name, (_home, _speaker, _level) in ENVIRONMENTS.items():
-    _register(_name, home=_home, speaker=_speaker, asr=_level)
+    _register(_name, home=BUILT_IN_PREFIX + _home, speaker=_speaker, asr=_level)

@@ -15,13 +15,15 @@ import numpy as np
 
 from homeservice_env.bank import Bank
 from homeservice_env.errors import InputError, unknown
+from homeservice_env.names import BUILT_IN_PREFIX
 from homeservice_env.recorded import RecordedSpeech
 from homeservice_env.simulation.acoustics import SimulatedSpeech
 from homeservice_env.text import fold
 from homeservice_env.tree import Tree
 
 FORMAT = 1
-BUILT_IN = Path(__file__).parent / "homes"
+BUILT_IN = Path(__file__).resolve().parent / "homes"
+BUILT_IN_NAMES = ("default", "dev", "translated")
 FILES = ("home.json", "tree.txt", "speech.npz", "features.npz", "trackers.npz")
 SPEECH = {"simulated": SimulatedSpeech, "recorded": RecordedSpeech}
 
@@ -111,19 +113,18 @@ def check_destination(folder: str | Path, replace: bool) -> None:
 
 
 def locate(home: str | os.PathLike[str]) -> Path:
-    """The folder of a built-in home's name, or of a path."""
+    """The folder that a path or a built-in name means."""
     if not isinstance(home, str | os.PathLike):
         raise InputError(f"A home is a folder or a built-in name, not {home!r}.")
-    built_in = sorted(path.name for path in BUILT_IN.iterdir())
-    folder = Path(home).expanduser()
-    if isinstance(home, str) and home in built_in:
-        return BUILT_IN / home
-    if not (folder / "home.json").is_file():
-        raise InputError(
-            f"{folder} is not a home: it has no home.json. Make one with `homeservice simulate` or "
-            f"`homeservice enrol`, or name a built-in one: {', '.join(built_in)}."
-        )
-    return folder.resolve()
+    folder, name = Path(home).expanduser(), str(home).removeprefix(BUILT_IN_PREFIX)
+    if (folder / "home.json").is_file():
+        return folder.resolve()
+    if name in BUILT_IN_NAMES:
+        return BUILT_IN / name
+    raise InputError(
+        f"{folder} is not a home: it has no home.json. Make one with `homeservice simulate` or "
+        f"`homeservice enrol`, or name a built-in one: {', '.join(BUILT_IN_NAMES)}."
+    )
 
 
 def load_home(home: str | os.PathLike[str]) -> Home:

@@ -3,6 +3,9 @@
 SPEAKERS = tuple(f"spk{number:02}" for number in range(1, 16))
 LEVELS = ("0", "150", "300", "500")
 
+# A bare name means the user's own home of that name, if there is one here. With this in front it never does.
+BUILT_IN_PREFIX = "built-in:"
+
 # Each suite's home, speakers and ASR levels.
 SUITES = {
     "paper": ("default", SPEAKERS[4:10], LEVELS),

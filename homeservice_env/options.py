@@ -9,6 +9,7 @@ import numpy as np
 from homeservice_env.bank import SPLITS
 from homeservice_env.dialogues import OBSERVATIONS, Dialogues
 from homeservice_env.errors import InputError, unknown
+from homeservice_env.names import BUILT_IN_PREFIX
 from homeservice_env.setting import Setting
 from homeservice_env.tree import Tree
 
@@ -18,7 +19,7 @@ RENDER_MODES = ("ansi", "rgb_array")
 
 @dataclass(frozen=True)
 class Options:
-    home: Any = "default"
+    home: Any = f"{BUILT_IN_PREFIX}default"
     speaker: str | None = None
     asr: int | str | None = None
     split: str = "train"

@@ -16,7 +16,7 @@ from homeservice_env.seeds import derive_seed
 class Setting:
     """`seed` is a run's seed. It chooses the source speakers' logs, and the split of recorded takes."""
 
-    location: str  # a built-in home's name or a full path
+    location: str  # the home's full path
     home: Home
     speaker: int
     level: int

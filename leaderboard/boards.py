@@ -1,8 +1,7 @@
 """Which entries may be ranked together: those with every run of the same environments, seeds and budget."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from agents.catalogue import BUILT_IN
 from homeservice_env.errors import listing
@@ -23,10 +22,6 @@ class Board:
     @property
     def ranked(self) -> list[Figures]:
         return [member for member in self.members if not member.entry.recipe.reference]
-
-    @property
-    def recorded(self) -> bool:
-        return any(np.isfinite(member.takes).any() for member in self.members)
 
     def title(self) -> str:
         homes = sorted({place.home for place in self.places})
@@ -57,19 +52,20 @@ def mark_superseded(entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     """Split entries (newest first) into current ones and those whose agent or home has changed since.
 
     The second kind get their version in their label, so that they never pass for the first.
+    Different agents with one label get their own names added to it.
     """
     current, superseded = [], []
     newest: dict[tuple[object, ...], tuple[str, str]] = {}
+    agents = Counter(label for label, _ in {(entry.label, entry.recipe.agent) for entry in entries})
     for entry in entries:
-        key = recipe_key(entry.recipe)
-        homes = {place.home: place.fingerprint for place in entry.places}
-        versions = {
-            (entry.label, home, entry.recipe.checkpoints[-1]): (key, held) for home, held in homes.items()
-        }
-        if all([newest.setdefault(slot, version) == version for slot, version in versions.items()]):  # noqa: C419
-            current.append(entry)
+        key, homes = recipe_key(entry.recipe), {place.home: place.fingerprint for place in entry.places}
+        label = entry.label if agents[entry.label] == 1 else f"{entry.label} ({entry.recipe.agent})"
+        slots = {(label, home, entry.recipe.checkpoints[-1]): (key, held) for home, held in homes.items()}
+        newest = slots | newest
+        if slots.items() <= newest.items():
+            current.append(replace(entry, label=label))
         else:
-            superseded.append(replace(entry, label=f"{entry.label}@{short_hash([key, homes])[:6]}"))
+            superseded.append(replace(entry, label=f"{label}@{short_hash([key, homes])[:6]}"))
     return current, superseded
 
 

@@ -62,7 +62,8 @@ def run(request: Request, out: Path) -> None:
     summary = complete(request, out)
     if summary.entries:
         current, _ = mark_superseded(Store(out).entries())
-        board = arrange(summary.entries + current, publishing.published_entries())[0]
+        current.sort(key=lambda entry: entry.time != summary.entries[0].time)  # this command's board first
+        board = arrange(current, publishing.published_entries())[0]
         say(tables.as_text(tables.ranking(board)))
         if request.save:
             for entry in filter(lambda entry: entry.runs, summary.entries):

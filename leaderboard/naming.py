@@ -13,8 +13,8 @@ import cloudpickle
 from agents.catalogue import BUILT_IN
 from homeservice_env.errors import InputError, unknown
 from homeservice_env.home import BUILT_IN as BUILT_IN_HOMES
-from homeservice_env.home import load_home, locate
-from homeservice_env.names import ENVIRONMENTS, SUITES, env_name
+from homeservice_env.home import BUILT_IN_NAMES, load_home, locate
+from homeservice_env.names import BUILT_IN_PREFIX, ENVIRONMENTS, SUITES, env_name
 from homeservice_env.text import fold
 from leaderboard.records import Place
 
@@ -115,19 +115,23 @@ def choose_places(
         return _places(home, load_home(home).pairs())
     own_home, speakers, levels = SUITES[fold(suite or "paper")]
     pairs = [(speaker, level) for speaker in speakers for level in levels]
-    present = [pair for pair in pairs if pair in load_home(home or own_home).pairs()]
+    present = [pair for pair in pairs if pair in load_home(home or BUILT_IN_PREFIX + own_home).pairs()]
     if present != pairs:
         lacking = env_name(*next(pair for pair in pairs if pair not in present))
         raise InputError(
             f"The home {home} lacks {lacking} of suite {suite}. Leave out the suite to use all its speakers."
         )
-    return _places(home or own_home, pairs)
+    return _places(home or BUILT_IN_PREFIX + own_home, pairs)
 
 
 def _named_places(env: str, home: str | os.PathLike[str] | None) -> dict[Place, str]:
     """An id, with or without its prefix; or a speaker, for all of that speaker's levels."""
     wanted = fold(env.removeprefix("homeservice_env:"))
-    homes = [home] if home is not None else list(dict.fromkeys(own for own, _, _ in ENVIRONMENTS.values()))
+    homes = (
+        [home]
+        if home is not None
+        else list(dict.fromkeys(BUILT_IN_PREFIX + own for own, _, _ in ENVIRONMENTS.values()))
+    )
     known = {
         place: folder for each in homes for place, folder in _places(each, load_home(each).pairs()).items()
     }
@@ -143,11 +147,11 @@ def _named_places(env: str, home: str | os.PathLike[str] | None) -> dict[Place, 
 
 def _places(home: str | os.PathLike[str], pairs: list[tuple[str, str]]) -> dict[Place, str]:
     folder, fingerprint = locate(home), load_home(home).fingerprint
-    places = {}
+    built_in, places = folder.parent == BUILT_IN_HOMES, {}
+    home_name = f"./{folder.name}" if folder.name in BUILT_IN_NAMES and not built_in else folder.name
     for pair in pairs:
         name = env_name(*pair)
-        registered = folder.parent == BUILT_IN_HOMES and ENVIRONMENTS.get(name, [None])[0] == folder.name
-        places[
-            Place(name if registered else name.removeprefix("HomeService-"), folder.name, fingerprint, *pair)
-        ] = str(folder)
+        registered = name in ENVIRONMENTS and ENVIRONMENTS[name][0] == home_name
+        env = name if registered else name.removeprefix("HomeService-")
+        places[Place(env, home_name, fingerprint, *pair)] = str(folder)
     return places

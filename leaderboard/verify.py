@@ -7,6 +7,8 @@ import numpy as np
 
 from homeservice_env import SIMULATOR_VERSION
 from homeservice_env.errors import InputError, unknown
+from homeservice_env.home import BUILT_IN_NAMES
+from homeservice_env.names import BUILT_IN_PREFIX
 from leaderboard.boards import mark_superseded
 from leaderboard.figures import Figures
 from leaderboard.naming import choose_places, parse_agent
@@ -78,7 +80,9 @@ def verify(entry: Entry, runs: int, home: str | None, jobs: int | None) -> Verdi
     ]
     places = {}
     for place in sample:
-        known = choose_places(None, [], home or place.home)
+        known = choose_places(
+            None, [], BUILT_IN_PREFIX + place.home if place.home in BUILT_IN_NAMES else home or place.home
+        )
         folders = [folder for other, folder in known.items() if other.fingerprint == place.fingerprint]
         if not folders:
             raise InputError(

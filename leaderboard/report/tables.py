@@ -9,6 +9,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from homeservice_env.dialogues import EXACT
+from homeservice_env.home import BUILT_IN_NAMES
 from homeservice_env.text import printable
 from leaderboard.boards import Board
 from leaderboard.figures import LAST, Figures, checkpoint_rows
@@ -92,6 +93,8 @@ def _notes(board: Board, ceiling: float, target: float) -> list[str]:
         )
     if any(shown_name(member, board) != one_line(member.entry.label) for member in board.members):
         notes.append("* Published results, on the same dialogues.")
+    elif not board.members[0].entry.published and board.places[0].home in BUILT_IN_NAMES:
+        notes.append("Nothing is published for these runs; the defaults of suite paper have most.")
     for member in board.members:
         if turns := member.gather("source_turns").mean():
             notes.append(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from homeservice_env.errors import InputError
+from homeservice_env.home import BUILT_IN
 from homeservice_env.rules import BEGIN
 from homeservice_env.setting import Setting
 from leaderboard.protocol import Trial
@@ -74,7 +75,7 @@ class Pool:
 
 def warm_up() -> None:
     """Load or compile the rules, so that no run's timeout pays for it."""
-    setting = Setting.find("default", "spk01", 0)
+    setting = Setting.find(BUILT_IN / "default", "spk01", 0)
     dialogues = setting.dialogues("train", 1, "belief")
     dialogues.step_one(0, BEGIN)
     dialogues.step(np.arange(1), np.array([BEGIN]))

@@ -24,6 +24,7 @@ from leaderboard.records import TEST_DIALOGUES, Recipe
 from leaderboard.running.data_files import hash_file, named_files, stamp, watching
 from leaderboard.running.snapshot import PRIVATE, Snapshot, code_hash
 
+TORCH_USERS = {"torch", "stable_baselines3", "sb3_contrib"}
 OUR_LIBRARIES = ("numpy", "numba", "gymnasium")
 
 
@@ -41,7 +42,9 @@ class Plugin:
     def load(self) -> Any:
         """The agent's class, from freshly imported modules."""
         if self.snapshot:
-            if "torch" in self.snapshot.libraries:
+            if TORCH_USERS & self.snapshot.libraries or (
+                isinstance(self.target, bytes) and b"torch" in self.target
+            ):
                 with suppress(ImportError):  # it must be loaded before the run begins, or it goes unseeded
                     importlib.import_module("torch")
             self.snapshot.install()

@@ -126,9 +126,9 @@ def _inspect(request: Request, summary: Summary) -> list[tuple[Plugin, Recipe]]:
         unused := [key for name in request.agents for key in name.params if key not in taken]
     ):
         raise InputError(f"None of these agents has a parameter {unused[0]!r}.")
-    label, count = (Counter(plugin.name.shown() for plugin, _ in inspected).most_common(1) or [("", 0)])[0]
-    if count > 1:
-        raise InputError(f"{count} agents would be called {label!r}. Tell them apart with LABEL= in front.")
+    names = Counter((plugin.name.shown(), recipe.agent) for plugin, recipe in inspected)
+    if twins := [label for (label, _), count in names.items() if count > 1]:
+        raise InputError(f"Two agents would be called {twins[0]!r}. Tell them apart with LABEL= in front.")
     return inspected
 
 

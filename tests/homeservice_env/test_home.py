@@ -66,3 +66,10 @@ def test_each_seed_splits_takes_and_groups_anew(recorded_home, name):
     assert np.array_equal(
         home.speaker_features(0, 0, 1)["accuracy"], home.bank(0, 0, "train", 1).accuracies()
     )
+
+
+def test_a_users_home_with_a_built_in_name_is_neither_hidden_nor_hiding(home, tmp_path, monkeypatch):
+    home.rename(tmp_path / "default")
+    monkeypatch.chdir(tmp_path)
+    assert len(gym.make("HomeService", home="default", speaker="ann").task.commands) == 7
+    assert len(gym.make("HomeService-spk01-asr0").task.commands) == 36

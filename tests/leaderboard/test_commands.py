@@ -24,7 +24,7 @@ ID = "HomeService-spk07-asr150"
         ("run threshold --suite papers --out o", "paper, dev, all, translated"),
         ("run threshold --set lef=1 --out o", "leaf, inner, max_asks"),
         ("run threshold random --set lef=1 --out o", "None of these agents has a parameter 'lef'"),
-        ("run a=threshold a=random --out o", "LABEL="),
+        ("run threshold Threshold --out o", "LABEL="),
         ("run threshold --seeds 0 --out o", "seeds must be a whole number of at least 1"),
         ("run threshold --out mine.py", "is a file"),
         ("run threshold --home . --out o", "not a home"),

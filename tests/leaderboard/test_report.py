@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from leaderboard.boards import arrange
+from leaderboard.boards import arrange, mark_superseded
 from leaderboard.figures import LAST
 from leaderboard.published import published_entries
 from leaderboard.records import Entry, Place, Recipe, Run
@@ -113,3 +113,14 @@ def test_the_page_in_chromium(tmp_path):
         tab.locator("summary", has_text="=1+1").first.click()
         assert "Sub-dialogue" in tab.locator("details[open] pre").inner_text()
         browser.close()
+
+
+def test_another_agent_with_the_same_class_name_is_not_taken_for_an_edit():
+    entries = [
+        entry("A", 90, agent="a.py:A"),
+        entry("A", 80, agent="b.py:A"),
+        entry("A", 70, agent="a.py:A", code="old"),
+    ]
+    current, superseded = mark_superseded(entries)
+    assert [each.label for each in current] == ["A (a.py:A)", "A (b.py:A)"]
+    assert [each.label.partition("@")[0] for each in superseded] == ["A (a.py:A)"]

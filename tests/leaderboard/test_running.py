@@ -55,7 +55,8 @@ class Agent:
         self.level += late.LEVEL + float(pathlib.Path(self.weights).read_text())
 
     def act(self, observation):
-        return int(observation[: self.ask].argmax()) if observation[: self.ask].max() > self.level else self.ask
+        belief = observation[: self.ask]
+        return int(belief.argmax()) if belief.max() > self.level else self.ask
 """
 DEPENDENCIES = {
     "mine.py": DEPENDENT,
