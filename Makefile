@@ -2,6 +2,9 @@ PYTHON ?= python3
 
 .PHONY: run test browser
 
+# Every worker is a new process, and without stored bytecode each takes three times as long to start.
+unexport PYTHONDONTWRITEBYTECODE
+
 # A small leaderboard, without torch.
 run: .venv-run/installed
 	.venv-run/bin/homeservice run personal examples/q_learning.py:QLearning examples/cautious.py:Cautious --out results

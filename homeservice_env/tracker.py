@@ -1,4 +1,4 @@
-"""Training the belief tracker: one logistic regression a node. `rules._track` applies the weights."""
+"""Training the belief tracker: one logistic regression a node. `rules.listen` applies the weights."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

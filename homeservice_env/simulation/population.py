@@ -80,7 +80,7 @@ class _Speaker:
         self.adapting = np.resize(random.permutation(commands), max(ADAPTATION_WORDS))
         self.adapting_noise = draw_noise(random, len(self.adapting))
         self.testing = np.repeat(np.arange(commands), np.clip(SOLVER_SCORES // commands**2, 10, 2000))
-        self.testing_noise = draw_noise(random, len(self.testing))
+        self.testing_noise = np.split(draw_noise(random, len(self.testing)), commands)
 
     def solve(self) -> tuple[np.ndarray, float, list[np.ndarray], list[float]]:
         def size_for(noise: float) -> float:
@@ -96,7 +96,8 @@ class _Speaker:
         size = size_for(noise)
         templates = [self.templates(size, noise, words) for words in ADAPTATION_WORDS]
         temperatures = [
-            fit_temperature(self.scores(size, noise, words), self.testing) for words in ADAPTATION_WORDS
+            fit_temperature(np.concatenate([*self.scores(size, noise, words)]), self.testing)
+            for words in ADAPTATION_WORDS
         ]
         return self.points + size * self.move, noise, templates, temperatures
 
@@ -108,12 +109,15 @@ class _Speaker:
         weights = PRIOR_WORDS / len(self.points) + np.bincount(said, minlength=len(self.points))
         return self.points + shifts / weights[:, None]
 
-    def scores(self, size: float, noise: float, words: int) -> np.ndarray:
-        acoustics = (self.points + size * self.move)[self.testing] + noise * self.testing_noise
-        return template_scores(acoustics, self.templates(size, noise, words))
+    def scores(self, size: float, noise: float, words: int) -> Iterator[np.ndarray]:
+        """A command's utterances at a time, which fit in the processor's cache."""
+        templates, points = self.templates(size, noise, words), self.points + size * self.move
+        for point, own_noise in zip(points, self.testing_noise, strict=True):
+            yield template_scores(point + noise * own_noise, templates)
 
     def accuracy(self, size: float, noise: float, words: int) -> float:
-        return float((self.scores(size, noise, words).argmax(axis=1) == self.testing).mean())
+        best = np.concatenate([scores.argmax(axis=1) for scores in self.scores(size, noise, words)])
+        return float((best == self.testing).mean())
 
 
 def _bisect(holds: Callable[[float], bool], low: float, high: float) -> float:
