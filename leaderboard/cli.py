@@ -60,7 +60,7 @@ def run(
     scheduler: Scheduler = None,
     save: Annotated[bool, Option("--save", help="Store each trained agent in DIR/saved.")] = False,
 ) -> None:
-    """Train and test agents, and rank them beside the published ones."""
+    """Train, test and rank agents, beside the published ones."""
     from leaderboard import commands, naming
     from leaderboard.running.runner import Request
 
@@ -99,7 +99,7 @@ def paper(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Repeat the paper's experiments, draw its figures and test its claims."""
+    """Redraw the paper's figures and test its claims."""
     from leaderboard import commands, naming
     from leaderboard.paper import AGENTS
     from leaderboard.running.runner import Request

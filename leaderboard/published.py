@@ -1,4 +1,4 @@
-"""The results that ship with the package, and the check that an entry reproduces."""
+"""The results that ship with the package."""
 
 import json
 from dataclasses import astuple, replace
@@ -17,11 +17,12 @@ def published_entries() -> list[Entry]:
 
 
 def publish(entry: Entry, folder: Path) -> Path:
-    """Write a complete entry as one compact file, with the transcripts of its first environment only."""
+    """Write a complete entry as one compact file, with the transcripts of one run only."""
     if len(entry.runs) < len(entry.wanted()):
         raise InputError(f"{entry.label} has missing runs, so it cannot be published.")
     runs = [entry.runs[wanted] for wanted in entry.wanted()]
-    rows = [astuple(run if index == 0 else replace(run, transcripts=[])) for index, run in enumerate(runs)]
+    shown = max(runs, key=lambda run: len(run.transcripts))
+    rows = [astuple(run if run is shown else replace(run, transcripts=[])) for run in runs]
     path = folder / f"{slug(entry.places[0].home)}-{slug(entry.label)}.json"
     write_whole(path, json.dumps(describe(entry) | {"runs": rows}, separators=(",", ":")) + "\n")
     return path

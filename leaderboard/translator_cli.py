@@ -14,9 +14,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-app = typer.Typer(
-    help="Train and run a statistical translator for text and speech lattices.", no_args_is_help=True
-)
+app = typer.Typer(help="A statistical translator for text and speech lattices.", no_args_is_help=True)
 
 Source = Annotated[Path, Option(help="UTF-8 text, one sentence a line, with spaces between words.")]
 Target = Annotated[Path, Option(help="Its translation, line for line.")]
@@ -106,7 +104,7 @@ def tune(
     seed: Seed = 0,
     force: Force = False,
 ) -> None:
-    """Tune MODEL's weights on held-out data, by minimum error rate training."""
+    """Tune MODEL's weights on held-out data, by MERT."""
     if out:
         _check_free(out, force)
     from homeservice_env.errors import InputError
@@ -149,7 +147,7 @@ def tune(
 
 @app.command()
 def align(source: Source, target: Target) -> None:
-    """Print each line's word links, as 'source-target' positions counted from 0."""
+    """Print word links as source-target positions, counted from 0."""
     from homeservice_env.translation import alignment, corpus
 
     text = corpus.read_parallel(source, target)
@@ -195,7 +193,7 @@ def combine(
         list[float] | None, Option(help="A system's vote. Give it once for each FILE, in order.")
     ] = None,
 ) -> None:
-    """Print the consensus of several translations or transcripts of the same input."""
+    """Print the consensus of several translations or transcripts."""
     from homeservice_env.errors import InputError
     from homeservice_env.translation import combination, corpus
 
