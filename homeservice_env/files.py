@@ -6,6 +6,7 @@ from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
+    path = path.resolve()  # or a link would be replaced, and the file behind it left as it was
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:

@@ -149,7 +149,7 @@ def _read(folder: Path, _stats: tuple[object, ...]) -> Home:
         )
     speech, features, trackers = (dict(np.load(io.BytesIO(content[name]))) for name in FILES[2:])
     home = Home(
-        Tree.read(folder / "tree.txt"),
+        Tree.of((folder / "tree.txt").read_text(encoding="utf-8").splitlines()),
         tuple(manifest["speakers"]),
         tuple(manifest["levels"]),
         SPEECH[manifest["speech"]](**speech),

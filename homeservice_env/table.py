@@ -35,12 +35,12 @@ class Table:
         try:
             for cells in reader:
                 if "".join(cells).strip():
+                    if len(cells) < needed and not cells[-1].strip():  # the other empty cells were left off
+                        cells += [""] * (needed - len(cells))
                     if len(cells) < needed or any(cell.strip() for cell in cells[width:]):
-                        raise self.error(
-                            line,
-                            f"the header has {width} cells and this row has {len(cells)}. "
-                            f"A cell that holds {self._separator!r} needs double quotes round it.",
-                        )
+                        advice = f" A cell that holds {self._separator!r} needs double quotes round it."
+                        counts = f"the header has {width} cells and this row has {len(cells)}."
+                        raise self.error(line, counts + advice * (len(cells) > width))
                     picked = [cells[place].strip() for place in places]
                     if picked[0].lower() != columns[0] or [fold(cell) for cell in picked] != list(columns):
                         yield line, picked

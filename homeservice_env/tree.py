@@ -16,6 +16,8 @@ BACK_PRIOR = 0.1
 MOST_COMMANDS, MOST_GOALS, MOST_NODES, MOST_DEPTH, LONGEST_COMMAND = 1000, 5000, 1000, 10, 200
 
 ARROW = re.compile(r"(?:--?|=)?>+|[→›»]")
+COMMENT = re.compile(r"^\s*#.*|(?<=[^\s>])\s+#\s.*")
+DECORATION = re.compile(r'^[-*•]\s+(?=\w)|^"([^"]*)"$')  # a list's bullet, or a spreadsheet's quotes
 OTHER_SEPARATORS = {"\t": "tabs", ";": "';'", ",": "','", "|": "'|'", "/": "'/'", "\\": "'\\'", ":": "':'"}
 
 Route = tuple[str, ...]
@@ -73,8 +75,13 @@ class Tree:
 
     @classmethod
     def parse(cls, lines: Iterable[str], source: str = "The tree") -> "Tree":
-        """A tree from one goal a line, such as `tv > channel > one`. Lines that start with # are comments."""
+        """A tree from one goal a line, such as `tv > channel > one`. A # starts a comment."""
         return cls(_parse_routes(lines, source))
+
+    @classmethod
+    def of(cls, goals: Iterable[str]) -> "Tree":
+        """A tree from the `goals` of a stored one, which need none of the care that typed text does."""
+        return cls([tuple(goal.split(" > ")) for goal in goals])
 
     def text(self) -> str:
         return "".join(f"{goal}\n" for goal in self.goals)
@@ -107,6 +114,17 @@ class Tree:
         return sums / sums.sum(axis=1, keepdims=True)
 
 
+def flat_tree(names: Iterable[str]) -> Tree:
+    """A tree of one node, in which each name is one command: "tv > on" and "TV on" are both "tv on"."""
+    routes = list(dict.fromkeys((" ".join(_split(name)).strip(),) for name in names))
+    if not 2 <= len(routes) <= MOST_COMMANDS:
+        raise InputError(f"There must be from 2 to {MOST_COMMANDS:,} commands, not {len(routes):,}.")
+    for route in routes:
+        if problem := _route_problem(route):
+            raise InputError(f"The command {route[0][:40]!r} cannot be used: {problem}")
+    return Tree(routes)
+
+
 def _name(route: Route) -> str:
     return " > ".join(route) or ROOT
 
@@ -128,9 +146,10 @@ def _parse_routes(lines: Iterable[str], source: str) -> list[Route]:
     node_lines: dict[Route, int] = {}
     commands: set[str] = set()
     for number, line in enumerate(lines, start=1):
-        if not line.strip() or line.lstrip().startswith("#"):
+        line = COMMENT.sub("", line)
+        if not line.strip():
             continue
-        route = _split(line)
+        route = _split(DECORATION.sub(r"\1", line.strip()))
         problem = _route_problem(route) or _clash(route, goal_lines, node_lines)
         if problem:
             raise InputError(f"{source}, line {number}: {problem}")

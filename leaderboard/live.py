@@ -55,8 +55,11 @@ class Live:
         """Answer one N-best list: (text, confidence) pairs, a mapping, or the best text alone.
 
         Give `scores` instead if the home was enrolled from scores or costs of the same recogniser.
+        A list with no command in it gets an ask and changes nothing, so silence never carries anything out.
         """
         hypotheses, values = self._as_list(confidences, scores)
+        if not values.any():
+            return Decision("ask", self.node, False)
         world, dialogue, task = self._dialogues.world, self._dialogue, self._saved.task
         if dialogue["over"]:
             self._learn()
@@ -119,7 +122,7 @@ class Live:
         given = confidences if scores is None else scores
         if given is None or (scores is not None and confidences is not None):
             raise InputError("Give either confidences or scores.")
-        column, temperature = (self._saved.scoring.get(key) for key in ("column", "temperature"))
+        scoring, column = self._saved.scoring, self._saved.scoring.get("column")
         if scores is not None and column not in ("score", "cost"):
             raise InputError(
                 "This agent's home was not enrolled from one recogniser's scores. Give confidences."
@@ -131,19 +134,22 @@ class Live:
                 else list(given.items() if isinstance(given, Mapping) else given)
             )
             commands = np.array([self._matcher.find(text) for text, _ in pairs], dtype=np.int64)
-            values = np.array([value for _, value in pairs], dtype=float) * (
-                -1 if scores and column == "cost" else 1
-            )
+            values = np.array([value for _, value in pairs], dtype=float)
         except (TypeError, ValueError):
             raise InputError(
                 f"An N-best list is (text, number) pairs, a mapping or one text, not {given!r}."
             ) from None
+        if scores is not None and column == "cost":
+            values = -values
+        elif scores is None and not isinstance(given, str):
+            values /= scoring.get("unit", 1)
         if not (values < np.inf).all() or (scores is None and ((values < 0) | (values > 1.001)).any()):
             raise InputError(
-                "Confidences lie between 0 and 1, and scores are finite. Pass log-likelihoods as scores=."
+                f"Confidences lie between 0 and {scoring.get('unit', 1)}, and scores are finite. "
+                "Pass log-likelihoods as scores=."
             )
         inside = commands != OUTSIDE
         hypotheses, best, _ = rank(np.zeros(inside.sum(), np.int64), commands[inside], values[inside], 1)
-        return hypotheses[0], to_confidences(
-            best if scores is not None else np.minimum(best, 1), temperature if scores is not None else None
-        )[0]
+        if scores is None:
+            best, scoring = np.minimum(best, 1), {}
+        return hypotheses[0], to_confidences(best, scoring)[0]

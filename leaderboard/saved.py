@@ -5,6 +5,7 @@ import json
 import pickle
 import sys
 import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class Saved:
     agent: Any
     task: SavedTask
     tracker: np.ndarray
-    scoring: dict[str, Any]  # the column of the enrolled log, and its temperature
+    scoring: dict[str, Any]  # how the enrolled log's values became confidences
 
     @classmethod
     def of(cls, agent: Any, setting: Setting) -> "Saved":
@@ -85,13 +86,13 @@ class Saved:
                     np.load(io.BytesIO(archive.read("tracker.npy"))),
                     archive.read("agent.pickle"),
                 )
-        except (OSError, KeyError, zipfile.BadZipFile) as error:
+        except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{path} is not an agent from `homeservice run --save`: {error}") from None
         if manifest["python"] not in (None, PYTHON):
             raise InputError(
                 f"{path} holds code compiled by Python {manifest['python']}. Load it with that version."
             )
-        task = SavedTask(Tree.parse(manifest["goals"]), manifest["observation"], manifest["features"])
+        task = SavedTask(Tree.of(manifest["goals"]), manifest["observation"], manifest["features"])
         return cls(_Unpickler(pickled, task).load(), task, tracker, manifest["scoring"])
 
 

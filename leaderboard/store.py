@@ -29,7 +29,7 @@ def recipe_key(recipe: Recipe) -> str:
 
 def slug(text: str) -> str:
     """A part of a file name that is safe on every platform."""
-    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:60] or "unnamed"
+    return re.sub(r"[\W_]+", "-", text).strip("-")[:48] or "unnamed"
 
 
 def describe(entry: Entry) -> dict[str, Any]:

@@ -212,6 +212,8 @@ def _check_free(path: Path, force: bool) -> None:
 
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name the file to write.")
+    if any(folder.is_file() for folder in path.parents):
+        raise InputError(f"{path} lies inside a file, not a folder.")
     if path.exists() and not force:
         raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
 

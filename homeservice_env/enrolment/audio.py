@@ -1,7 +1,7 @@
 """A folder of recordings, SPEAKER/COMMAND/*.wav, scored by PocketSphinx."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from scipy.signal import resample_poly
 from homeservice_env.enrolment.lists import OUTSIDE, Matcher, rank
 from homeservice_env.enrolment.takes import Take, Takes
 from homeservice_env.errors import InputError, listing
+from homeservice_env.options import whole_number
 from homeservice_env.simulation.pronunciation import pronounce
 from homeservice_env.text import tidy
 from homeservice_env.tree import Tree
@@ -28,6 +29,7 @@ except ImportError:
 RATE = 16_000
 LONGEST_SECONDS, MOST_RECORDINGS = 30, 200_000
 SHORTEST_SAMPLES = 3200  # a shorter clip is padded, or no word's HMM would fit it; padding shifts the scores
+LOUDEST = 16.0  # values beyond this are 16-bit samples that were never scaled
 WINDOW, HOP, MEL_BANDS, CEPSTRA = 400, 160, 24, 20
 
 
@@ -88,12 +90,34 @@ def _check_recording(path: Path) -> None:
 
 def load_audio(path: Path) -> np.ndarray:
     """Mono samples at 16 kHz, between -1 and 1."""
-    samples, rate = soundfile.read(path, always_2d=True)
-    return resample_poly(np.nan_to_num(samples).mean(axis=1), RATE, rate)
+    return _standard(*soundfile.read(path))
+
+
+def recognise(samples: np.ndarray, rate: int, commands: Sequence[str]) -> dict[str, float]:
+    """The scores that enrolment would give a microphone's samples, for `Live.hear(scores=...)`.
+
+    `samples` is (frames,) or (frames, channels), as floats or as PCM integers.
+    """
+    samples = np.asarray(samples)
+    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2) or samples.shape[1:] > samples.shape[:1]:
+        raise InputError(f"Samples are numbers, as (frames,) or (frames, channels), not {samples.shape}.")
+    if not 0 < len(samples) <= LONGEST_SECONDS * whole_number("rate", rate, 1):
+        raise InputError(f"A take is one command, of some samples and at most {LONGEST_SECONDS} s.")
+    scores = score_commands(_standard(samples, rate), tuple(commands))
+    return {command: float(s) for command, s in zip(commands, scores, strict=True) if np.isfinite(s)}
+
+
+def _standard(samples: np.ndarray, rate: int) -> np.ndarray:
+    if samples.dtype.kind != "f" and samples.itemsize < 8:  # unsigned PCM has its zero half way up
+        samples = samples / 2 ** (8 * samples.itemsize - 1) - (samples.dtype.kind == "u")
+    mono = np.nan_to_num(samples).reshape(len(samples), -1).mean(axis=1)
+    if np.abs(mono).max() > LOUDEST:
+        mono /= 2**15
+    return resample_poly(mono, RATE, rate)
 
 
 def score_commands(samples: np.ndarray, commands: tuple[str, ...]) -> np.ndarray:
-    """Each command's log-likelihood for 16 kHz samples; -inf where it cannot be fitted to them."""
+    """Each command's log-likelihood for mono floats at 16 kHz; -inf where it cannot be fitted to them."""
     decoder, scores = _decoder(commands), np.full(len(commands), -np.inf)
     if not samples.any():
         return scores

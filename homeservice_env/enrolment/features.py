@@ -26,8 +26,8 @@ def read_features(path: Path, speakers: Sequence[str]) -> tuple[dict[str, np.nda
     words = []
     for index, column in enumerate(columns):
         cells = [cells[index] for _, cells in own]
-        if not any(re.match(r"[-+−.,]*\d", cell) for cell in cells):
-            words.append(column)
+        if not any(re.match(r"[-+−.,]*\d(?!\d*[-/:]\d)", cell) for cell in cells):
+            words.append(column)  # or dates
             continue
         values = np.array(
             [table.number(c.removesuffix("%"), line, column) for c, (line, _) in zip(cells, own, strict=True)]

@@ -3,15 +3,26 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
-from homeservice_env.bank import LIST_LENGTH, best_lists
+from homeservice_env.bank import LEAST_CONFIDENCE, LIST_LENGTH, best_lists
 from homeservice_env.text import fold
 
 OUTSIDE = -1
-NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+UNITS = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+TEENS = [f"{stem}teen" for stem in ("thir", "four", "fif", "six", "seven", "eigh", "nine")]
+TENS = [
+    f"{stem}ty{unit}"
+    for stem in ("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine")
+    for unit in UNITS
+]
+NUMBER_WORDS = {
+    str(n): word for n, word in enumerate(["zero", *UNITS[1:], "ten", "eleven", "twelve", *TEENS, *TENS])
+}
 
 
 class Matcher:
@@ -28,13 +39,13 @@ class Matcher:
 
 
 def _loosely(text: str) -> str:
-    """Without case, punctuation and spaces, and with small numbers in words, as Whisper may write "2." """
+    """Without case, punctuation and spaces, and with numbers below 100 in words: Whisper may write "2." """
     text = re.sub(r"\x1b\[[0-9;]*m", "", fold(text)).casefold()
-    kept = "".join(char if unicodedata.category(char)[0] in "LMN" or char in "+#" else " " for char in text)
     if re.search(r"\d[.,:]\d|(?<!\w)-\d", text):  # 1.5 is not 15, and -1 is not 1
         return text.strip(" .!?")
-    digits = {str(number): word for number, word in enumerate(NUMBER_WORDS)}
-    return "".join(digits.get(word, word) for word in kept.split())
+    minus = "-" * bool(re.search(r"(^|\s)-[.!?]*$", text))  # and "volume -" is not "volume"
+    text = re.sub(r"\d+", lambda digits: NUMBER_WORDS.get(digits[0], f"#{digits[0]}"), text)
+    return "".join(char for char in text if unicodedata.category(char)[0] in "LMN" or char in "+#") + minus
 
 
 def rank(
@@ -54,14 +65,18 @@ def rank(
     return hypotheses, best, len(takes) - len(order)
 
 
-def to_confidences(values: np.ndarray, temperature: float | None) -> np.ndarray:
-    """Confidences from ranked scores or, with no temperature, from a recogniser's own confidences.
+def to_confidences(values: np.ndarray, scoring: Mapping[str, Any]) -> np.ndarray:
+    """Confidences from ranked scores or, if `scoring` has no temperature, from a recogniser's own ones.
 
     They sum to 1, except that a lone hypothesis keeps its own confidence: that is all it has to tell.
     """
-    if temperature is not None:
-        return best_lists(values / temperature)[1]
     listed = np.isfinite(values)
-    weights = np.where(listed, np.maximum(values, 1e-30), 0)
     lone = listed.sum(axis=1, keepdims=True) < 2
-    return (weights / np.where(lone, 1, weights.sum(axis=1, keepdims=True))).astype(np.float32)
+    if scoring.get("temperature") is None:
+        weights = np.where(listed, np.maximum(values, LEAST_CONFIDENCE), 0)
+        return (weights / np.where(lone, 1, weights.sum(axis=1, keepdims=True))).astype(np.float32)
+    confidences = best_lists(values / scoring["temperature"])[1]
+    if scoring.get("lone"):
+        slope, intercept = scoring["lone"]
+        confidences[lone & listed] = expit(slope * values[lone & listed] + intercept) + LEAST_CONFIDENCE
+    return confidences

@@ -1,6 +1,7 @@
 """A recogniser's log: a table with one row for each hypothesis."""
 
 import math
+import re
 from array import array
 from collections import Counter
 from dataclasses import replace
@@ -24,6 +25,7 @@ LARGEST_VALUE = 1e30
 
 def read_log(path: Path, tree: Tree) -> Takes:
     table = Table(path, COLUMNS)
+    table.columns = [re.sub(r"^confidence\s*[(\[]?%[)\]]?$", "confidence", name) for name in table.columns]
     present = [name for name in VALUE_COLUMNS if name in table.columns]
     if len(present) > 1:
         raise InputError(
@@ -43,6 +45,10 @@ def read_log(path: Path, tree: Tree) -> Takes:
     hypotheses, best, repeated = rank(takes[inside], commands[inside], values[inside], len(log.takes))
     found = Takes.from_values(log.takes, hypotheses, best, column)
     _refuse_upside_down(found, path, column)
+    for level in log.percentages:
+        found.scoring[level]["unit"] = 100
+    if unused := [name for name in table.columns if name not in ("", "asr", *COLUMNS, *VALUE_COLUMNS)]:
+        log.notes.append(f"columns left out: {listing(map(repr, unused), 8)}.")
 
     highest_outside = np.full(len(log.takes), -np.inf)
     np.maximum.at(highest_outside, takes[commands == OUTSIDE], values[commands == OUTSIDE])
@@ -67,6 +73,7 @@ class _Log:
     def __init__(self, table: Table, tree: Tree, column: str | None) -> None:
         self.table, self.column, self.notes = table, column, list[str]()
         self.takes: list[Take] = []
+        self.percentages: list[str] = []  # the levels whose confidences are
         self.take_of_row, self.command_of_row, self.lines, self.values = (
             array("q"),
             array("q"),
@@ -88,13 +95,20 @@ class _Log:
             if take != OUTSIDE and cells[3]:  # no hypothesis: the recogniser heard nothing
                 command = self._find(cells[3])
                 if command == OUTSIDE:
+                    if cells[3] == cells[-1] == "NA":  # R's empty cells
+                        continue
                     self.unheard[cells[3]] += 1
                 self.take_of_row.append(take)
                 self.command_of_row.append(command)
                 self.lines.append(line)
-                self.values.append(
-                    table.number(cells[-1], line, column) if column and cells[-1] else math.nan
-                )
+                self.values.append(self._value(cells[-1], line))
+
+    def _value(self, cell: str, line: int) -> float:
+        if not (self.column and cell):
+            return math.nan
+        if cell[-1] == "%" and self.column == "confidence":
+            return self.table.number(cell[:-1], line, self.column) / 100
+        return self.table.number(cell, line, self.column)
 
     def _take(self, line: int, speaker: str, utterance: str, spoken: str, level: str | None) -> int:
         for name, cell in (
@@ -137,18 +151,26 @@ def _comparable(log: _Log, takes: np.ndarray, values: np.ndarray) -> tuple[np.nd
         blank & (np.bincount(takes)[takes] > 1),
         f"{lacking}, so this take's hypotheses cannot be ranked.",
     )
+    values = -values if column == "cost" else values.copy()
     if column == "confidence":
         refuse(
             (values < 0) | (values > 100), "a confidence lies between 0 and 1. Name log-likelihoods `score`."
         )
-        if (values > 1.001).any():
-            refuse((values > 1.001) & (np.nanmean(values > 1) < 0.02), "a confidence lies between 0 and 1.")
-            log.notes.append("confidences above 1 were read as percentages.")
-            values = values / 100
-        return np.where(blank, 1.0, np.minimum(values, 1)), column
-    values = np.where(blank, 0, -values if column == "cost" else values)
     refuse(values > LARGEST_VALUE, f"the {column} is infinitely good.")
-    return np.where(values < -LARGEST_VALUE, -np.inf, values), column
+    values[values < -LARGEST_VALUE] = -np.inf
+    names, levels = np.unique([take.level for take in log.takes], return_inverse=True)
+    for index, level in enumerate(names.tolist()):  # each recogniser has a scale of its own
+        own = levels[takes] == index
+        known = own & np.isfinite(values)
+        if column == "confidence" and (large := known & (values > 1.001)).any():
+            refuse(large & (large.sum() < 0.02 * known.sum()), "a confidence lies between 0 and 1.")
+            log.notes.append(f"the confidences{f' of asr {level}' * bool(level)} were read as percentages.")
+            log.percentages.append(level)
+            values[own] /= 100
+        values[own & blank] = np.median(values[known]) if known.any() else 1.0
+    if log.column and blank.any():
+        log.notes.append(f"lone hypotheses with no {column}, which got the median one: {blank.sum():,}.")
+    return np.minimum(values, 1) if column == "confidence" else values, column
 
 
 def _refuse_upside_down(found: Takes, path: Path, column: str) -> None:

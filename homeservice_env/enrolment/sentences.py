@@ -10,7 +10,7 @@ from homeservice_env.enrolment.lists import OUTSIDE, Matcher
 from homeservice_env.enrolment.takes import Take, Takes
 from homeservice_env.errors import InputError, listing
 from homeservice_env.translation.commands import read_sentences, translated_takes
-from homeservice_env.tree import Tree
+from homeservice_env.tree import Tree, flat_tree
 
 WORD_ERROR_RATES = (10, 30)
 STAY = 0.8  # asked to repeat, a user mostly says the same sentence again
@@ -23,8 +23,7 @@ def translate_tables(
     if len({path.stem.lower() for path in paths}) < len(paths):
         raise InputError("Each table is a speaker with its file's name, so the files need different names.")
     tables = [read_sentences(path) for path in paths]
-    goals = tree.goals if tree else dict.fromkeys(command for _, commands in tables for command in commands)
-    tree = Tree.parse((goal.replace(" > ", " ") for goal in goals), "The list of commands")
+    tree = flat_tree(tree.goals if tree else [command for _, commands in tables for command in commands])
     matcher, takes, hypotheses, confidences, notes = Matcher(tree.commands), [], [], [], []
     for path, (sentences, commands) in zip(paths, tables, strict=True):
         progress(f"Translating {path.name}")
@@ -32,6 +31,10 @@ def translate_tables(
         if outside := [command for command, index in zip(commands, found, strict=True) if index == OUTSIDE]:
             names = listing(dict.fromkeys(outside), 5)
             notes.append(f"{path.name}: left out {len(outside)} sentences outside the tree: {names}.")
+        if len(outside) == len(commands):
+            raise InputError(
+                f"No command of {path} is a goal of the tree. They are: {listing(tree.goals, 8)}."
+            )
         kept = [row for row, index in enumerate(found) if index != OUTSIDE]
         arguments = [sentences[row] for row in kept], [tree.commands[found[row]] for row in kept]
         results = translated_takes(*arguments, [rate / 100 for rate in WORD_ERROR_RATES], seed=0)

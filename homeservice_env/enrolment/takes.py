@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from homeservice_env.calibration import fit_temperature
+from homeservice_env.calibration import fit_lone_scores, fit_temperature
 from homeservice_env.enrolment.lists import to_confidences
 from homeservice_env.errors import InputError, listing
 from homeservice_env.recorded import RecordedSpeech
@@ -28,7 +28,7 @@ class Takes:
     takes: list[Take]
     hypotheses: np.ndarray  # (takes, 10)
     confidences: np.ndarray
-    scoring: dict[str, dict[str, Any]]  # for each level: the column, and the temperature fitted to it
+    scoring: dict[str, dict[str, Any]]  # for each level: the column, its unit, and what was fitted to it
     notes: list[str] = field(default_factory=list)  # all that was left out or changed
     ivectors: np.ndarray | None = None
     stay: float = 0.0
@@ -44,11 +44,12 @@ class Takes:
             rows = np.flatnonzero(levels == level)
             right = (hypotheses[rows] == spoken[rows, None]) & np.isfinite(values[rows])
             listed = right.any(axis=1)
-            temperature = None
+            scoring[level] = fitted = dict[str, Any](column=column, temperature=None)
             if column != "confidence":
-                temperature = fit_temperature(values[rows[listed]], right[listed].argmax(axis=1))
-            confidences[rows] = to_confidences(values[rows], temperature)
-            scoring[level] = {"column": column, "temperature": temperature}
+                fitted["temperature"] = fit_temperature(values[rows[listed]], right[listed].argmax(axis=1))
+                if (lone := np.isfinite(values[rows]).sum(axis=1) == 1).any():
+                    fitted["lone"] = list(fit_lone_scores(values[rows[lone], 0], right[lone, 0]))
+            confidences[rows] = to_confidences(values[rows], fitted)
         return cls(takes, hypotheses, confidences, scoring)
 
     def accuracy(self) -> float:

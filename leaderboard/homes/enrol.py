@@ -52,6 +52,11 @@ def enrol_command(
 def _read_inputs(
     inputs: list[Path], tree: Tree | None, jobs: int, progress: Callable[..., None]
 ) -> tuple[Takes, Tree]:
+    for path in inputs:
+        if not path.exists():
+            raise InputError(f"There is no file or folder {path}.")
+        if path.is_file() and path.suffix.lower() == ".wav":
+            raise InputError(f"{path} is one recording. Give the folder that holds SPEAKER/COMMAND/*.wav.")
     kinds = {"audio" if path.is_dir() else _kind_of_table(path) for path in inputs}
     if len(kinds) > 1 or (kinds == {"audio"} and len(inputs) > 1):
         raise InputError("Give one folder of recordings, or logs only, or tables of sentences only.")
@@ -131,7 +136,7 @@ def summary(home: Home) -> str:
         ]
         name = ", asr ".join(filter(None, (home.speakers[speaker], home.levels[level])))
         count = f"{takes.sum()} {'takes' if bank.groups is None else 'sentences'}"
-        lines.append(f"{name}: {count}, accuracy {bank.accuracies().mean():.1%}")
+        lines.append(f"{name}: {count}, accuracy {bank.accuracies().mean():.1%} (the mean over commands)")
         lines += [
             f"  worst confusions: {', '.join(confusions) or 'none'}",
             f"  thinnest commands: {', '.join(thinnest)}",

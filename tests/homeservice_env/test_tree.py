@@ -3,7 +3,7 @@ import pytest
 
 from homeservice_env import InputError
 from homeservice_env.simulation.population import DEFAULT_TREE
-from homeservice_env.tree import LEAF, Tree
+from homeservice_env.tree import LEAF, Tree, flat_tree
 
 
 def test_the_built_in_tree_has_the_papers_size():
@@ -40,6 +40,7 @@ def test_options_are_weighted_by_their_goals_with_back_at_a_tenth():
     "text",
     [
         "\ufeffTV>On\r\n\r\n# lamps\r\n  Lamp  >  OFF \r\n",
+        '- tv > on  # the big one\n"lamp > off"\n',
         "tv -> on\rlamp → off",
         "tv\u00a0>\u00a0on\n \nlamp => off\n",
     ],
@@ -70,3 +71,8 @@ def test_a_tree_as_people_type_it(tmp_path, text):
 def test_a_wrong_tree_names_the_cause(text, message):
     with pytest.raises(InputError, match=message):
         Tree.parse(text.splitlines())
+
+
+def test_a_flat_tree_takes_any_names_and_survives_storing():
+    tree = flat_tree(["lamp:on", "TV > on", "tv on", "#1", "lamp:off"])
+    assert Tree.of(tree.text().splitlines()).commands == ("lamp:on", "tv on", "#1", "lamp:off")

@@ -6,8 +6,10 @@ import pytest
 
 from agents.personal.agent import Personal
 from homeservice_env import InputError
+from homeservice_env.enrolment.logs import COLUMNS, read_log
 from homeservice_env.setting import Setting
 from leaderboard import Live
+from leaderboard.homes.enrol import build_home
 from leaderboard.protocol import Trial
 from leaderboard.saved import Saved
 
@@ -89,7 +91,9 @@ def test_lists_as_recognisers_give_them(tmp_path, recorded_home):
         "back": -195,
     }
     assert live.hear(scores=scores) == ("move", "fan", False)
-    assert live.hear([]).kind == "ask"
+    for nothing in ([], "", "what a nice day") * 10:
+        assert live.hear(nothing) == ("ask", "fan", False)
+    live.feedback(True)
     with pytest.raises(InputError, match="no step to judge"):
         live.feedback(True)
     for wrong in ({"on": -3.0}, {"on": np.nan}, ["on", "off"], None):
@@ -98,6 +102,27 @@ def test_lists_as_recognisers_give_them(tmp_path, recorded_home):
     assert live.node == "fan"
     live.restart()
     assert live.hear("NULL") == ("carry out", "null", True)
+
+
+def test_live_lists_are_read_as_the_enrolled_ones_were(tmp_path, small_tree, log_rows, write_table):
+    best = log_rows(["ann"])[:: len(small_tree.commands)]
+    for column, values in (("confidence", range(10, 94)), ("cost", range(84))):
+        rows = [[*row[:4], value] for row, value in zip(best, values, strict=True)]
+        found = read_log(write_table(tmp_path / "log.csv", rows, f"{','.join(COLUMNS)},{column}"), small_tree)
+        build_home(found, small_tree)[0].save(tmp_path / column)
+        saved_personal(tmp_path / "a.agent", 0, tmp_path / column, "ann", None)
+        live, seen = Live(tmp_path / "a.agent"), []
+        live.agent.act_batch = lambda observations, _, seen=seen: seen.append(observations[0]) or [0]
+        live.hear(**{"scores" if column == "cost" else "confidences": {rows[40][3]: rows[40][4]}})
+        assert live.agent.task.nbest(seen[0]).sum() == pytest.approx(found.confidences[40, 0])
+        assert found.confidences[40, 0] < 0.99
+
+
+def test_a_damaged_file_is_named(tmp_path):
+    saved_personal(path := tmp_path / "a.agent", 0, *HARD.values())
+    path.write_bytes(path.read_bytes()[:50] + bytes(10) + path.read_bytes()[60:])
+    with pytest.raises(InputError, match="is not an agent"):
+        Live(path)
 
 
 def test_saved_plug_ins_and_baselines_load_without_their_files(homeservice, root, tmp_path):

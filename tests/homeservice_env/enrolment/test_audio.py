@@ -24,6 +24,16 @@ def test_any_usual_format_gives_the_same_samples(tmp_path, rate, subtype, channe
     )
 
 
+def test_a_microphones_samples_score_alike_in_any_form():
+    pcm = (2**15 * (tone(300, 8000) + np.random.default_rng(0).normal(0, 0.05, 3200))).astype(np.int16)
+    expected = audio.recognise(pcm / 2**15, 8000, ["on", "off"])
+    assert expected["on"] != expected["off"]
+    for samples in (pcm, pcm.astype(float), pcm.tolist(), pcm[:, None], np.stack([pcm, pcm], 1)):
+        assert audio.recognise(samples, 8000, ["on", "off"]) == expected
+    with pytest.raises(InputError, match="frames, channels"):
+        audio.recognise(pcm[None], 8000, ["on", "off"])
+
+
 def test_a_folder_of_recordings_becomes_a_home(homeservice, tmp_path):
     random = np.random.default_rng(0)
     (tmp_path / "tree.txt").write_text("on\nhi-fi 2\n")

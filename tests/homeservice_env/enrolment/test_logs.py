@@ -94,6 +94,33 @@ def test_one_speaker_with_five_takes_and_the_1_best_alone_makes_an_environment(
     assert env.task.tree.options[0][env.task.belief(observation).argmax()] == "null"
 
 
+@pytest.mark.parametrize(("column", "sign"), [("score", 1), ("cost", -1)])
+def test_a_lone_hypothesis_gets_the_chance_that_its_score_implies(read, column, sign):
+    random = np.random.default_rng(0)
+    scores = random.normal(-50, 10, 3000)
+    chances = 1 / (1 + np.exp(-(scores + 55) / 5))
+    heard = np.where(random.random(3000) < chances, "on", "off")
+    found = read([["ann", take, "on", heard[take], sign * scores[take]] for take in range(3000)], column)
+    assert found.confidences[:, 0] == pytest.approx(chances, abs=0.05)
+
+
+def test_each_recogniser_has_its_own_unit_and_a_blank_is_typical(read):
+    values = {"a": [0.2, 0.5, 0.9, ""], "b": [20, 50, 90, ""], "c": ["20%", "50 %", "90%", ""]}
+    rows = [["ann", take, "on", "on", v, asr, "x"] for asr in values for take, v in enumerate(values[asr])]
+    found = read(rows, "Confidence (%),asr,room")
+    assert found.confidences[:, 0] == pytest.approx([0.2, 0.5, 0.9, 0.5] * 3)
+    for note, part in zip(
+        found.notes, ("asr b were read as percentages", "median one: 3", "'room'"), strict=True
+    ):
+        assert part in note
+
+
+@pytest.mark.parametrize("nothing", [[""], ["", ""], ["NA", "NA"]])
+def test_ways_to_log_that_nothing_was_heard(read, nothing):
+    found = read([["ann", "a", "on", "on", 0.5], ["ann", "b", "on", *nothing]], "confidence")
+    assert found.confidences.sum(axis=1).tolist() == [0.5, 0]
+
+
 def test_levels_may_differ_between_speakers(read, log_rows, small_tree):
     rows = [[*row, "150"] for row in log_rows(takes=2)] + [[*row, "0.0"] for row in log_rows(["bo"], 2)]
     home, _ = build_home(read(rows, "score,asr"), small_tree)
@@ -152,10 +179,14 @@ def test_a_missing_command_is_refused_or_its_speaker_left_out_by_name(read, log_
         ("-2", None),
         ("a b", "a b"),
         ("A-B!", None),
+        ("BBC 1", "bbc1"),
+        ("Channel 43.", "channel forty-three"),
+        ("volume", None),
+        ("Volume -.", "volume -"),
     ],
 )
 def test_texts_match_loosely_but_never_ambiguously(text, command):
-    commands = ["hi-fi", "two", "1.5", "a b", "ab"]
+    commands = ["hi-fi", "two", "1.5", "a b", "ab", "bbc1", "channel forty-three", "volume -", "volume +"]
     assert Matcher(commands).find(text) == (commands.index(command) if command else OUTSIDE)
 
 
@@ -181,7 +212,7 @@ def test_combining_two_real_recognisers_beats_either(digits):
 def test_feature_columns_are_grouped_and_percentages_become_fractions(tmp_path):
     path = tmp_path / "features.csv"
     path.write_text(
-        "Speaker;Band;Intelligibility;xvec_1;xvec_2\nBo;low;28;1,5;2\nann;high;95%;3;4\ncy;low;2;0;0\n"
+        "Speaker;Band;Intelligibility;xvec_1;xvec_2\nBo;low;28;1,5;2\nann;2024-03-01;95%;3;4\ncy;low;2;0;0\n"
     )
     features, notes = read_features(path, ["ann", "bo"])
     assert {name: values.tolist() for name, values in features.items()} == {
