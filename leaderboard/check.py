@@ -94,11 +94,15 @@ def _check(plugin: Plugin, setting: Setting) -> list[Finding]:
         )
         return advice if trials[0].refusals > 1 else None
 
-    if holds("It trains, and act gives valid actions", lambda: "" if differs(OFTEN) else None):
+    if holds("It runs, and act gives valid actions", lambda: "" if differs(OFTEN) else None):
         if holds("The same seed gives the same run", repeats):
             holds("Testing changes nothing that training depends on", ignores_tests)
             holds("act and act_batch are one policy", lambda: _compare_policies(plugin, setting))
-        holds("learn stops when the budget is spent", stops)
+        learns = hasattr(trials[0].agent, "learn")
+        holds(
+            "learn stops when the budget is spent" if learns else "It has no learn, so it is a fixed policy",
+            stops,
+        )
     return findings
 
 

@@ -53,6 +53,8 @@ def complete(request: Request, out: Path) -> Summary:
         raise
     if summary.failures:
         say(summary.failure_report() + "\n", error=True)
+    for note in summary.notes:
+        say(note)
     failed = sum(len(entry.wanted()) - len(entry.runs) for entry in summary.entries)
     say(f"Reused {summary.reused} runs, ran {summary.finished}" + f", {failed} failed" * bool(failed) + ".\n")
     return summary
@@ -113,6 +115,8 @@ def check(agent: str, settings: list[str], home: str | None) -> None:
 def play(
     env: str, home: str | None, seed: int, count: int, agent: str | None, settings: list[str], budget: int
 ) -> None:
+    if settings and agent is None:
+        raise InputError("--set gives parameters to an agent. Name one with --agent.")
     places = naming.choose_places(None, [env], home)
     if len(places) > 1:
         raise InputError(
@@ -141,11 +145,13 @@ def verify(names: list[str], runs: int, home: str | None, jobs: int | None) -> N
 
 
 def publish(folder: Path, out: Path) -> None:
-    """Of a label's entries in one home, the one with the most runs."""
-    current, _ = mark_superseded(Store(folder).entries())
-    largest = {
-        (entry.label, entry.places[0].home): entry
-        for entry in sorted(current, key=lambda entry: len(entry.runs))
-    }
-    for entry in largest.values():
-        say(f"Wrote {publishing.publish(entry, out)}")
+    chosen = list(publishing.choose(mark_superseded(Store(folder).entries())[0]))
+    for entry, reason in chosen:
+        size = f"{len(entry.runs)} runs of {entry.recipe.checkpoints[-1]} dialogues"
+        say(
+            f"Left out {entry.label} ({size}): {reason}."
+            if reason
+            else f"Wrote {publishing.publish(entry, out)}"
+        )
+    if all(reason for _, reason in chosen):
+        raise InputError(f"{folder} has no entry that can be published.")

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from homeservice_env.errors import InputError
+from homeservice_env.options import whole_number
 from leaderboard.figures import LAST, Figures, checkpoint_rows
 from leaderboard.naming import choose_places, parse_agent
 from leaderboard.records import BUDGET, SEEDS
@@ -38,6 +40,7 @@ def evaluate(
     timeout: float | None = None,
     scheduler: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    save: bool = False,
 ) -> Result:
     """What `homeservice run` does, for one agent: a name as the command takes it, or a class.
 
@@ -46,7 +49,10 @@ def evaluate(
     places = choose_places(suite, [env] if isinstance(env, str) else list(env), home)
     name = parse_agent(agent, dict(params or {}))
     command = f"leaderboard.evaluate({name.name}, ...)"
-    request = Request([name], places, seeds, dialogues, jobs, timeout, scheduler, command=command)
+    if save and out is None:
+        raise InputError("Trained agents are saved in the results folder. Name that with out=.")
+    sizes = whole_number("seeds", seeds, 1), whole_number("dialogues", dialogues)
+    request = Request([name], places, *sizes, jobs, timeout, scheduler, save, command)
     summary = run_request(request, None if out is None else Store(os.fspath(out)), lambda *_: None)
     if summary.failures:
         raise AgentError(summary.failure_report())

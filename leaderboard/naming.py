@@ -8,14 +8,13 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from agents.catalogue import BUILT_IN
 from homeservice_env.errors import InputError, unknown
 from homeservice_env.home import BUILT_IN as BUILT_IN_HOMES
 from homeservice_env.home import BUILT_IN_NAMES, load_home, locate
 from homeservice_env.names import BUILT_IN_PREFIX, ENVIRONMENTS, SUITES, env_name
 from homeservice_env.text import fold
+from leaderboard.pickled import PickledClass, pickle_class
 from leaderboard.records import Place
 
 ENTRY_POINTS = "homeservice.agents"
@@ -27,7 +26,7 @@ class AgentName:
     """An agent as it was asked for. `target` is `file.py:Class` or `module:Class`, or a pickled class."""
 
     name: str
-    target: str | bytes
+    target: str | PickledClass
     params: dict[str, Any]  # the user's
     label: str | None = None
 
@@ -38,6 +37,14 @@ class AgentName:
     @property
     def reference(self) -> bool:
         return self.built_in and BUILT_IN[self.name].reference
+
+    def recorded(self) -> str:
+        """The name in results. A file goes by its path from the working folder, however that was typed."""
+        where, _, class_name = self.target.rpartition(":") if isinstance(self.target, str) else ("", "", "")
+        if not where.endswith(".py"):
+            return self.name
+        path, here = Path(where), Path.cwd().resolve()
+        return f"{(path.relative_to(here) if path.is_relative_to(here) else path).as_posix()}:{class_name}"
 
     def shown(self) -> str:
         """The label, or else the name and parameters."""
@@ -55,7 +62,7 @@ def installed_agents() -> dict[str, str]:
 def parse_agent(agent: Any, params: dict[str, Any]) -> AgentName:
     """`[LABEL=]NAME`, where NAME is built in, installed, `file.py:Class` or `module:Class`; or a class."""
     if isinstance(agent, type):
-        return AgentName(agent.__name__, cloudpickle.dumps(agent), params)
+        return AgentName(agent.__name__, pickle_class(agent), params)
     if not isinstance(agent, str):
         raise InputError(
             f"An agent is a name or a class, not {agent!r}. Pass the class itself, not an instance."
@@ -106,7 +113,9 @@ def choose_places(
 ) -> dict[Place, str]:
     """The environments that these options mean, each with the folder of its home."""
     if suite is not None and envs:
-        raise InputError("Give a suite or environments, not both.")
+        raise InputError(
+            "Give a suite or environments, not both. For some of `dev`, use --home dev --env ID."
+        )
     if suite is not None and fold(suite) not in SUITES:
         raise unknown("suite", suite, SUITES)
     if envs:

@@ -3,6 +3,7 @@
 import random
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -100,6 +101,11 @@ class Trial:
         _seed_generators(self.task, seed)
         self.agent = agent_class(self.task, seed, **params)
         self.reference = reference
+        wanted = getattr(self.agent, "observation", None)
+        if isinstance(wanted, str) and wanted != self.observation:
+            raise InputError(
+                f'The task is made before the agent, so set observation = "{wanted}" on its class.'
+            )
 
     def run(self) -> Run:
         if self.reference and hasattr(self.agent, "learn_nodes"):
@@ -110,8 +116,12 @@ class Trial:
             except BudgetSpent:
                 pass
             except Exception:
-                if not (self.refusals or self.test_error):  # else it only renamed BudgetSpent
+                if not (self.refusals or self.test_error):
                     raise
+                if not self.test_error:  # the figures are complete, and it may only have renamed BudgetSpent
+                    print(
+                        f"After the budget ended, learn raised:\n{traceback.format_exc(-1)}", file=sys.stderr
+                    )
         return self.finish()
 
     def finish(self) -> Run:

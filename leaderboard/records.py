@@ -1,5 +1,6 @@
 """What the protocol fixes, and what a run records."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ CHECKPOINTS = (0, 25, 50, 100, 200, 300, 400, 500)
 TEST_DIALOGUES = 500
 SEEDS = 4
 MOST_DIALOGUES, MOST_SEEDS = 10_000_000, 10_000
+PICKLED_CLASS = "(pickled class)"  # among a recipe's files, if the agent was a class in memory
 
 
 def checkpoints_for(budget: int) -> list[int]:
@@ -52,7 +54,7 @@ class Recipe:
     simulator: int
     version: str  # of this package
     code: str  # a hash of this package's source
-    files: dict[str, str]  # hashes of the agent's own source and data files
+    files: dict[str, str]  # hashes of the agent's own source, data files and environment variables
     libraries: dict[str, str]
 
 
@@ -69,6 +71,14 @@ class Entry:
     time: float
     runs: dict[tuple[Place, int], Run] = field(default_factory=dict)
     published: bool = False
+
+    def why_unrepeatable(self) -> str | None:
+        """What keeps this entry's record from being enough to run it again."""
+        if PICKLED_CLASS in self.recipe.files:
+            return "it was run as a class in memory. Name it as file.py:Class"
+        if re.search(r"<\w+ [0-9a-f]{16}>", str(self.recipe.params)):
+            return "a parameter was an object, of which only a hash is stored. Give numbers, texts and lists"
+        return None
 
     def wanted(self) -> list[tuple[Place, int]]:
         return [(place, seed) for place in self.places for seed in range(self.seeds)]

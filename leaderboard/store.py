@@ -32,6 +32,15 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text).strip("-")[:48] or "unnamed"
 
 
+def file_name(text: str) -> str:
+    """A slug that no other text has."""
+    return text if slug(text) == text else f"{slug(text)}-{short_hash(text)[:6]}"
+
+
+def holds_results(folder: str | Path) -> bool:
+    return any(Path(folder).glob(f"entries/{'[0-9a-f]' * 16}.json"))
+
+
 def describe(entry: Entry) -> dict[str, Any]:
     """An entry without its runs, as JSON."""
     header = {"format": FORMAT, "label": entry.label, "source": entry.source, "recipe": asdict(entry.recipe)}
@@ -106,14 +115,19 @@ class Store:
             self.fill(entry)
         return sorted(entries, key=lambda entry: -entry.time)
 
+    def changes(self, entry: Entry) -> list[str]:
+        """What has changed since this agent was last run here with these parameters."""
+        new = entry.recipe
+        earlier = [read_entry(path) for path in self.folder.glob("entries/[!.]*.json")]
+        alike = [old for old in earlier if (old.recipe.agent, old.recipe.params) == (new.agent, new.params)]
+        old = max(alike, key=lambda old: old.time).recipe if alike else new
+        before, after = ({"homeservice-env": r.code} | r.libraries | r.files for r in (old, new))
+        return sorted({name.partition(" #")[0] for name, _ in before.items() ^ after.items()})
+
     def saved_path(self, entry: Entry, place: Place, seed: int) -> Path:
         version = short_hash([recipe_key(entry.recipe), place.fingerprint])[:8]
-        name = (
-            slug(place.env)
-            if slug(place.env) == place.env
-            else f"{slug(place.env)}-{short_hash(place.env)[:6]}"
-        )
-        return self.folder / "saved" / f"{slug(entry.label)}-{version}" / f"{name}-seed{seed}.agent"
+        name = f"{file_name(place.env)}-seed{seed}.agent"
+        return self.folder / "saved" / f"{slug(entry.label)}-{version}" / name
 
     def _run_path(self, key: str, place: Place, seed: int) -> Path:
         return (

@@ -16,7 +16,7 @@ from leaderboard.published import published_entries
 from leaderboard.records import Entry
 from leaderboard.running.runner import Request, run_request
 from leaderboard.running.worker import AgentError
-from leaderboard.store import Store, read_entry
+from leaderboard.store import Store, holds_results, read_entry
 
 # One machine repeats a run exactly. Another rounds differently, and one flipped choice in training then
 # gives a learner another run; so the limit for learners is on the mean, in units of their own seeds' spread.
@@ -45,12 +45,14 @@ class Verdict:
 
 
 def find_entries(names: list[str]) -> list[Entry]:
-    """Published entries by label, entry files, or the current entries of results folders."""
+    """Published entries by label, entry files and their folders, or a results folder's current entries."""
     published = published_entries()
     found = [] if names else published
     for name in names:
         if labelled := [entry for entry in published if entry.label == name]:
             found += labelled
+        elif not holds_results(name) and (files := sorted(Path(name).glob("*.json"))):
+            found += map(read_entry, files)
         elif Path(name).is_dir():
             found += mark_superseded(Store(name).entries())[0]
         elif Path(name).is_file():
@@ -64,6 +66,8 @@ def find_entries(names: list[str]) -> list[Entry]:
 def verify(entry: Entry, runs: int, home: str | None, jobs: int | None) -> Verdict:
     """Seed 0 of `runs` environments, spread evenly over the entry's."""
     recipe = entry.recipe
+    if reason := entry.why_unrepeatable():
+        raise InputError(f"{reason[0].upper()}{reason[1:]}.")
     if recipe.simulator != SIMULATOR_VERSION:
         raise InputError(
             f"{entry.label} is from simulator version {recipe.simulator}, not {SIMULATOR_VERSION}."

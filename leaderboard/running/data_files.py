@@ -13,8 +13,11 @@ from typing import Any
 
 from homeservice_env.errors import InputError
 from leaderboard.running.snapshot import is_users
+from leaderboard.store import holds_results
 
 MOST_NAMED_FILES = 10_000
+# Their libraries open these from compiled code, which Python's audit hook does not see.
+UNWATCHED = (".h5", ".hdf5", ".nc", ".onnx", ".safetensors", ".parquet", ".feather", ".db", ".sqlite")
 
 
 @dataclass
@@ -22,15 +25,15 @@ class Opened:
     read: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
 
-    def read_under(self, folders: list[str]) -> set[str]:
-        """The user's own files in `folders`, outside hidden folders such as caches."""
-        found = set()
+    def own_inputs(self, folders: list[str], texts: set[str]) -> set[str]:
+        """The user's files that were read: in `folders`, outside hidden ones, or named in `texts`."""
+        found, names = set(), {os.path.basename(text) for text in texts}
         for path in map(Path, self.read):
             if path.parent.name == "__pycache__":  # stands for its source
                 path = Path(source_from_cache(path)) if path.match("*.*-*[0-9].pyc") else path.parent
             inside = [path.relative_to(folder).parts for folder in folders if path.is_relative_to(folder)]
             visible = any(not any(part.startswith(".") for part in parts) for parts in inside)
-            if visible and is_users(path) and path.is_file():
+            if (visible or path.name in names) and is_users(path) and path.is_file():
                 found.add(str(path))
         return found
 
@@ -75,7 +78,7 @@ def named_files(value: Any) -> set[str]:
     def add(text: str) -> None:
         path = os.path.expanduser(text)  # unlike Path's, the tests of os.path take any text at all
         files.update(os.path.realpath(file) for file in (path, f"{path}.zip") if os.path.isfile(file))
-        if text.strip("./\\") and os.path.isdir(path):
+        if text.strip("./\\") and os.path.isdir(path) and not holds_results(path):
             for file in filter(Path.is_file, Path(path).resolve().rglob("*")):
                 files.add(str(file))
                 if len(files) > MOST_NAMED_FILES:
@@ -83,6 +86,11 @@ def named_files(value: Any) -> set[str]:
 
     map_texts(value, add)
     return files
+
+
+def unwatched_files(folders: list[str], texts: set[str]) -> set[str]:
+    named = [os.path.expanduser(text) for text in texts if text.lower().endswith(UNWATCHED)]
+    return named_files([os.path.join(folder, text) for folder in folders for text in named])
 
 
 def hash_file(path: str) -> str:

@@ -102,7 +102,8 @@ def _run(place: Place, seed: int) -> Outcome:
         for path, stamped in plugin.data_files.items():
             if stamp(path) != stamped and path not in opened.written:
                 raise InputError(
-                    f"{path}, which the agent depends on, changed while the command was running."
+                    f"{path}, which the agent names, changed while the command was running. "
+                    "If the agent itself writes it, remove it before the command."
                 )
         if not _batch.save:
             return Outcome(run)

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import os
 import pickle
+import re
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,15 +14,17 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from agents.catalogue import BUILT_IN
 from homeservice_env import SIMULATOR_VERSION, __version__
 from homeservice_env.errors import InputError, unknown
 from homeservice_env.setting import Setting
 from leaderboard.naming import AgentName
+from leaderboard.pickled import PickledClass
 from leaderboard.protocol import Trial
-from leaderboard.records import TEST_DIALOGUES, Recipe
-from leaderboard.running.data_files import hash_file, named_files, stamp, watching
+from leaderboard.records import PICKLED_CLASS, TEST_DIALOGUES, Recipe
+from leaderboard.running.data_files import hash_file, named_files, stamp, unwatched_files, watching
 from leaderboard.running.snapshot import PRIVATE, Snapshot, code_hash
 
 TORCH_USERS = {"torch", "stable_baselines3", "sb3_contrib"}
@@ -31,7 +34,7 @@ OUR_LIBRARIES = ("numpy", "numba", "gymnasium")
 @dataclass(frozen=True)
 class Plugin:
     name: AgentName  # with only the parameters that the agent takes
-    target: str | bytes  # an importable module:Class, or a pickled class
+    target: str | PickledClass  # an importable module:Class, or the class itself
     snapshot: Snapshot | None
     data_files: dict[str, tuple[int, int] | None]  # each one's stamp when it was hashed
 
@@ -43,13 +46,13 @@ class Plugin:
         """The agent's class, from freshly imported modules."""
         if self.snapshot:
             if TORCH_USERS & self.snapshot.libraries or (
-                isinstance(self.target, bytes) and b"torch" in self.target
+                isinstance(self.target, PickledClass) and b"torch" in self.target.content
             ):
                 with suppress(ImportError):  # it must be loaded before the run begins, or it goes unseeded
                     importlib.import_module("torch")
             self.snapshot.install()
-        if isinstance(self.target, bytes):
-            return pickle.loads(self.target)
+        if isinstance(self.target, PickledClass):
+            return pickle.loads(self.target.content)
         module_name, _, class_name = self.target.partition(":")
         try:
             module = importlib.import_module(module_name)
@@ -84,15 +87,20 @@ def inspect_agent(
             pass
     hashes, data, libraries = {}, set(), {*OUR_LIBRARIES, *getattr(agent_class, "libraries", ())}
     if snapshot := plugin.snapshot:
-        snapshot.close()
+        pickled = plugin.target if isinstance(plugin.target, PickledClass) else PickledClass(b"", (), ())
+        snapshot.close(pickled.imports)
+        texts = {*pickled.texts, *snapshot.texts()}
         modules = {module: held for module, held in snapshot.modules.items() if module != PRIVATE}
         hashes = {module.removeprefix(f"{PRIVATE}."): _hash(held.source) for module, held in modules.items()}
         defaults = {key: part.default for key, part in inspect.signature(agent_class).parameters.items()}
-        data = opened.read_under(snapshot.folders) | named_files(defaults | plugin.params)
+        data = opened.own_inputs(snapshot.folders, texts) | named_files(defaults | plugin.params)
+        data |= unwatched_files(snapshot.folders, texts)
+        variables = sorted(text for text in texts if re.fullmatch(r"[A-Z]\w+", text) and text in os.environ)
+        hashes |= {f"${variable}": _hash(os.fsencode(os.environ[variable])) for variable in variables}
         data -= opened.written | {os.path.realpath(held.path) for held in modules.values()}
         libraries |= snapshot.libraries
-    if isinstance(plugin.target, bytes):
-        hashes["(pickled class)"] = _hash(plugin.target)
+    if isinstance(plugin.target, PickledClass):
+        hashes[PICKLED_CLASS] = _hash(plugin.target.content)
     plugin = replace(plugin, data_files={path: stamp(path) for path in sorted(data)})
     hashes |= {
         f"{Path(path).name} #{index}": hash_file(path) for index, path in enumerate(plugin.data_files, 1)
@@ -101,7 +109,7 @@ def inspect_agent(
         library: getattr(sys.modules.get(library), "__version__", "") for library in sorted(libraries)
     }
     return plugin, Recipe(
-        agent=Path(name.name).name,
+        agent=name.recorded(),
         params=_describe(dict(sorted(plugin.name.params.items()))),
         reference=name.reference,
         observation=getattr(agent_class, "observation", "belief"),
@@ -153,6 +161,8 @@ def _accepted(name: AgentName, agent_class: Any, strict: bool) -> dict[str, Any]
 
 def _describe(value: Any) -> Any:
     """A parameter as JSON. Anything else goes by its type and a hash, so that two values never look alike."""
+    if isinstance(value, np.generic | os.PathLike):
+        value = value.item() if isinstance(value, np.generic) else os.fspath(value)
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, list | tuple):

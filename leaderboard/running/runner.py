@@ -11,7 +11,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from homeservice_env.errors import InputError
+from homeservice_env.errors import InputError, listing
 from homeservice_env.options import whole_number
 from homeservice_env.setting import Setting
 from leaderboard.naming import AgentName
@@ -70,6 +70,7 @@ class Summary:
     entries: list[Entry] = field(default_factory=list)
     reused: int = 0
     finished: int = 0
+    notes: list[str] = field(default_factory=list)
     failures: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # (label, message): where
 
     def fail(self, label: str, message: str, where: str) -> None:
@@ -152,8 +153,10 @@ def _complete(
     progress: Callable[[str, int, int], None],
 ) -> None:
     if store:
-        store.add_entry(entry)
         store.fill(entry, saved_only=request.save)
+        if not entry.runs and (changes := store.changes(entry)):
+            summary.notes.append(f"{entry.label} was run anew, as these have changed: {listing(changes, 5)}.")
+        store.add_entry(entry)
     summary.reused += len(entry.runs)
     # A level at a time, so that a worker's banks of source speakers serve many runs.
     missing = sorted((run for run in entry.wanted() if run not in entry.runs), key=lambda run: run[0].level)

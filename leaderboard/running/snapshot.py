@@ -8,6 +8,7 @@ import ast
 import builtins
 import importlib
 import linecache
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from typing import Any, NamedTuple
 
 OUR_PACKAGES = ("homeservice_env", "similarity", "agents", "leaderboard")
 OUR_FOLDERS = [Path(__file__).resolve().parents[2] / name for name in OUR_PACKAGES]
+SAVING = re.compile(r"(\b(save|write|export|to_)\w*)$")
 PRIVATE = "_homeservice_plugin"  # the package under which the user's folders are imported
 
 
@@ -102,12 +104,12 @@ class Snapshot:
             vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
-    def close(self) -> None:
-        """Take in what the modules would import later, inside their functions, and then nothing more."""
+    def close(self, imports: Sequence[str]) -> None:
+        """Take in `imports` and what the modules would import inside functions, and then nothing more."""
         seen: set[str] = set()
         while unseen := sorted(set(self.modules) - seen):
             seen.update(unseen)
-            for name in (imported for module in unseen for imported in self._imports(module)):
+            for name in (*imports, *(imported for module in unseen for imported in self._imports(module))):
                 parts, search = self.private_name(name).split("."), None
                 for depth in range(1, len(parts) + 1):
                     prefix = ".".join(parts[:depth])
@@ -117,6 +119,14 @@ class Snapshot:
                     if not (search := self.modules[prefix].search):
                         break
         self.open = False
+
+    def texts(self) -> set[str]:
+        """The modules' string constants, which may name what they read; but not the names to save under."""
+        nodes = [node for name in self.modules for node in self._nodes(name)]
+        saving = [n for n in nodes if isinstance(n, ast.Call) and SAVING.search(ast.unparse(n.func))]
+        outputs = {part for call in saving for argument in call.args for part in ast.walk(argument)}
+        constants = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in outputs]
+        return {value for value in constants if isinstance(value, str)}
 
     def _take_in(self, name: str, search: Sequence[str] | None) -> bool:
         top, _, rest = name.partition(".")
@@ -137,13 +147,15 @@ class Snapshot:
         finders = sys.meta_path[sys.meta_path.index(PathFinder) :]
         return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
 
+    def _nodes(self, name: str) -> list[ast.AST]:
+        try:
+            return list(ast.walk(ast.parse(self.modules[name].source)))
+        except SyntaxError:  # it is raised again, with its place, if the module is ever imported
+            return []
+
     def _imports(self, name: str) -> Iterator[str]:
         package = name if self.modules[name].search is not None else name.rpartition(".")[0]
-        try:
-            nodes = list(ast.walk(ast.parse(self.modules[name].source)))
-        except SyntaxError:  # it is raised again, with its place, if the module is ever imported
-            return
-        for node in nodes:
+        for node in self._nodes(name):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.level <= len(package.split(".")) * bool(package):

@@ -127,6 +127,7 @@ def serve(parent_path: list[str]) -> None:
 
     threading.Thread(target=read_until_parent_goes, daemon=True).start()
     warm_up()
+    del sys.argv[1:]  # an agent that parses its arguments gets its defaults
     sys.path += [folder for folder in parent_path if folder not in sys.path]
     reply("ready", None)
     while call := calls.get():

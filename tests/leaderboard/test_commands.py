@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,8 @@ from agents.catalogue import BUILT_IN
 from homeservice_env import SIMULATOR_VERSION
 from leaderboard.naming import parse_settings
 from leaderboard.published import FOLDER, published_entries
+from leaderboard.records import PICKLED_CLASS
+from leaderboard.store import Store, read_entry
 
 ID = "HomeService-spk07-asr150"
 
@@ -28,6 +31,8 @@ ID = "HomeService-spk07-asr150"
         ("run threshold --seeds 0 --out o", "seeds must be a whole number of at least 1"),
         ("run threshold --out mine.py", "is a file"),
         ("run threshold --home . --out o", "not a home"),
+        ("play spk07-asr0 --set a=1", "--agent"),
+        ("enrol nowhere.csv --out h", "no file or folder nowhere.csv"),
         ("report o", "holds no results"),
         ("simulate --seed 1 --tree mine.py --out h", "line 1"),
         ("enrol mine.py --out h", "--tree"),
@@ -100,6 +105,30 @@ def test_a_users_entry_can_be_published_and_verified(homeservice, root):
     assert "1 of 1 runs are identical" in homeservice("verify", path).stdout
 
 
+def test_publish_takes_each_labels_real_run_and_says_what_it_leaves_out(homeservice, tmp_path):
+    entry = next(each for each in published_entries() if each.label == "random" and len(each.places) == 24)
+    store, long = Store(tmp_path / "out"), "a" * 70
+    short = replace(entry.recipe, checkpoints=[0, 25])
+    in_memory = replace(entry.recipe, files={PICKLED_CLASS: "0"})
+    failed = replace(entry, label="failed", recipe=replace(entry.recipe, code="0"), runs={})
+    for each in (
+        replace(entry, label=f"{long}1", recipe=short, time=0),
+        replace(entry, label=f"{long}1"),
+        replace(entry, label=f"{long}2"),
+        replace(entry, label="Random", recipe=in_memory),
+        failed,
+    ):
+        store.add_entry(each)
+        for run in each.runs:
+            store.add_run(each, *run, None)
+    output = homeservice("publish", "out", "--out", "entries").stdout
+    written = [read_entry(path) for path in (tmp_path / "entries").iterdir()]
+    assert sorted((e.label, e.recipe.checkpoints[-1]) for e in written) == [(f"{long}{n}", 500) for n in "12"]
+    for reason in ("a fuller entry", "class in memory", "runs are missing"):
+        assert output.count(reason) == 1
+    assert homeservice("verify", "entries", "--runs", 1).stdout.count("1 of 1 runs are identical") == 2
+
+
 BREAKS = """
 import numpy as np
 from q_learning import QLearning
@@ -135,7 +164,7 @@ class TwoMinds(QLearning):
         ("Counts", "Testing changes nothing"),
         ("Draws", "Testing changes nothing"),
         ("Unseeded", "The same seed"),
-        ("Float", "It trains, and act gives valid actions"),
+        ("Float", "It runs, and act gives valid actions"),
         ("TwoMinds", "act and act_batch"),
         ("Absent", "It loads"),
     ],

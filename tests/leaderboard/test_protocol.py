@@ -185,3 +185,12 @@ def test_every_environment_seed_and_purpose_has_its_own_seed():
 def test_on_recorded_speech_the_ceiling_is_a_perfect_recogniser():
     result = run(None, where=("translated", "es", "wer10"))[1]
     assert (result.ceiling, result.takes) == (19 * 40, 38 * 9)
+
+
+def test_an_observation_set_too_late_is_refused():
+    class Late(Base):
+        def __init__(self, task, seed):
+            self.observation = "nbest"
+
+    with pytest.raises(InputError, match="on its class"):
+        Trial(Late, {}, Setting.find("dev", "spk07", 0), [0])

@@ -1,9 +1,11 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -98,7 +100,7 @@ def test_edits_are_never_passed_off_as_new_and_old_runs_are_kept(homeservice, tm
     assert "Reused 1 runs, ran 0" in run()
     for name, text in DEPENDENCIES.items():
         write(tmp_path, {name: text.replace("0.1", "0.2").replace("0.0", "0.1")})
-        assert "Reused 0 runs, ran 1" in run(), name
+        assert re.search(f"changed: .*{Path(name).stem}.*\nReused 0 runs, ran 1", run()), name
     assert "Reused 0 runs, ran 1" in run("--set", "bonus=0")
     speech = load_home(recorded_home).speech
     type(home := load_home(recorded_home))(
@@ -110,6 +112,56 @@ def test_edits_are_never_passed_off_as_new_and_old_runs_are_kept(homeservice, tm
     assert (labels.count("mine"), len(set(labels))) == (1, 8)
     table = homeservice("report", "out").stdout
     assert "mine@" not in table.partition("From before an edit")[0]
+
+
+INDIRECT = f"""
+import argparse, os, sqlite3
+argparse.ArgumentParser().parse_args()
+SETTINGS = open("../shared.txt").read(), os.environ.get("MY_LEVEL"), sqlite3.connect("w.db").close()
+{POLICY.replace("seed)", 'seed, name="out")')}
+"""
+
+
+def test_inputs_that_no_parameter_names_count_too(homeservice, tmp_path):
+    write(
+        tmp_path, {"work/a/mine.py": INDIRECT, "work/b/mine.py": POLICY, "shared.txt": "1", "work/w.db": ""}
+    )
+    homeservice.folder = tmp_path / "work"
+    command = "run", "a/mine.py:Agent", *SMALL, "--jobs", 1
+    homeservice(*command)
+    assert "Reused 2" in homeservice(*command).stdout
+    write(tmp_path, {"shared.txt": "2", "work/w.db": "2"})
+    assert "changed: $MY_LEVEL, shared.txt, w.db." in homeservice(*command, MY_LEVEL="2").stdout
+    table = homeservice("run", "./b/mine.py:Agent", *command[2:]).stdout
+    assert "Agent (a/mine.py:Agent)" in table
+    assert "Agent (b/mine.py:Agent)" in table
+
+
+SWEEP = """
+import numpy as np, leaderboard, config, imported
+
+class Lazy(imported.Agent):
+    def __init__(self, task, seed, bonus):
+        self.ask = task.ask
+
+    def learn(self, env, dialogues):
+        from parts import late
+
+options = {"env": "spk06-asr0", "seeds": np.int64(1), "dialogues": 0, "jobs": 1}
+for config.LEVEL in (0, 2):
+    print(leaderboard.evaluate(imported.Agent, **options).score)
+leaderboard.evaluate(Lazy, params={"bonus": np.float64(0.5)}, out="out", **options)
+"""
+
+
+def test_evaluate_runs_a_class_as_it_stands_in_memory_and_reuses_its_runs(tmp_path):
+    agent = "import config" + POLICY.replace("argmax())", "argmax()) if config.LEVEL < 1 else self.ask")
+    write(tmp_path, {"sweep.py": SWEEP, "imported.py": agent, "config.py": "LEVEL = 0", "parts/late.py": ""})
+    for _ in range(2):
+        scores = subprocess.check_output([sys.executable, "sweep.py"], cwd=tmp_path, text=True).split()
+        assert float(scores[0]) > float(scores[1]) == -20
+    (entry,) = tmp_path.glob("out/entries/*")
+    assert json.loads(entry.read_text())["recipe"]["params"] == {"bonus": 0.5}
 
 
 FAULTY = f"""
