@@ -208,19 +208,25 @@ def observe(world: World, dialogue: Any, scores: np.ndarray, observation: np.nda
 
 
 @rule
-def _step(world: World, dialogue: Any, scores: np.ndarray, action: int, observation: np.ndarray) -> int:
+def _exchange(world: World, dialogue: Any, action: int) -> int:
+    """The system acts and, unless that was the last word, the user speaks."""
     if action == BEGIN or dialogue.over:
         begin(world, dialogue)
         outcome = STARTED
     else:
         outcome = move(world, dialogue, action)
-    if outcome in (SUCCEEDED, FAILED):  # nobody speaks again: only the node is shown
+    if outcome not in (SUCCEEDED, FAILED):
+        _speak(world, dialogue)
+    return outcome
+
+
+@rule
+def _track(world: World, dialogue: Any, scores: np.ndarray, outcome: int, observation: np.ndarray) -> None:
+    if outcome in (SUCCEEDED, FAILED):  # nobody spoke: only the node is shown
         observation[world.following.shape[1] + dialogue.node] = 1
     else:
-        _speak(world, dialogue)
         listen(world, dialogue, scores)
         observe(world, dialogue, scores, observation)
-    return outcome
 
 
 @compiled(_nrt=False)
@@ -228,7 +234,9 @@ def step_one(
     world: World, dialogues: np.ndarray, scores: np.ndarray, row: int, action: int, observation: np.ndarray
 ) -> tuple[int, int]:
     """Step the dialogue `row`; return its outcome and node."""
-    return _step(world, dialogues[row], scores[row], action, observation), dialogues[row].node
+    outcome = _exchange(world, dialogues[row], action)
+    _track(world, dialogues[row], scores[row], outcome, observation)
+    return outcome, dialogues[row].node
 
 
 @compiled(_nrt=False)
@@ -240,10 +248,22 @@ def step_many(
     actions: np.ndarray,
     observations: np.ndarray,
     outcomes: np.ndarray,
-) -> None:
-    """Step the dialogues in `rows`. One that is over ignores its action and starts again."""
+) -> float:
+    """Step the dialogues in `rows`. One that is over ignores its action and starts again.
+
+    The middle loop only brings the new N-best lists into the cache: with no branch in it, the waits for
+    memory overlap. Its sum means nothing, and is returned so that the compiler keeps it.
+    """
     for index, row in enumerate(rows):
-        outcomes[index] = _step(world, dialogues[row], scores[row], actions[index], observations[index])
+        outcomes[index] = _exchange(world, dialogues[row], actions[index])
+    fetched = 0.0
+    for row in rows:
+        utterance = dialogues[row].heard[dialogues[row].turn]
+        for rank in (0, LIST_LENGTH - 1):
+            fetched += world.hypotheses[utterance, rank] + world.evidence[utterance, rank]
+    for index, row in enumerate(rows):
+        _track(world, dialogues[row], scores[row], outcomes[index], observations[index])
+    return fetched
 
 
 class Effect(NamedTuple):
