@@ -215,13 +215,19 @@ def append(factor: Factor, block: int, slot: int, column: np.ndarray) -> None:
     factor.ends[block] += 1
 
 
-@inner
+@compiled(fastmath={"contract"})
 def replace_column(
     matrix: np.ndarray, slot: int, column: np.ndarray, scale: float, total: np.ndarray
 ) -> None:
     """Write a new column, and add scale · columnᵀ matrix to `total`, skipping the column's many zeros."""
     for index in range(len(column)):
         matrix[index, slot] = column[index]
-    for index in range(len(column)):
-        if column[index]:
-            _subtract(total, -scale * column[index], matrix[index])
+    rows = np.flatnonzero(column)
+    scales, whole = scale * column[rows], len(rows) - len(rows) % 4
+    for at in range(0, whole, 4):  # the matrix outgrows the cache, and four rows arrive faster together
+        a, b, c, d = matrix[rows[at]], matrix[rows[at + 1]], matrix[rows[at + 2]], matrix[rows[at + 3]]
+        p, q, r, s = scales[at], scales[at + 1], scales[at + 2], scales[at + 3]
+        for place in range(len(total)):
+            total[place] = total[place] + p * a[place] + q * b[place] + r * c[place] + s * d[place]
+    for at in range(whole, len(rows)):
+        _subtract(total, -scales[at], matrix[rows[at]])
