@@ -5,7 +5,7 @@ import pickle
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -18,7 +18,7 @@ from homeservice_env.errors import InputError
 from homeservice_env.home import FILES
 from leaderboard.records import Place
 from leaderboard.running.data_files import map_texts, named_files
-from leaderboard.running.jobs import Batch, Outcome, Pool
+from leaderboard.running.jobs import Batch, Job, Outcome, Pool
 from leaderboard.running.snapshot import code_hash
 
 CONNECT_SECONDS = 10
@@ -42,7 +42,7 @@ def connect(address: str) -> Any:
 
 
 @contextmanager
-def submitter(client: Any, batch: Batch) -> Iterator[Callable[[Place, int], "Future[Outcome]"]]:
+def submitted(batch: Batch, jobs: Sequence[Job], client: Any) -> Iterator[dict["Future[Outcome]", Job]]:
     token = uuid.uuid4().hex
     paths = [str(Path(folder) / name) for folder in batch.homes.values() for name in FILES]
     paths += batch.plugin.data_files
@@ -59,7 +59,7 @@ def submitter(client: Any, batch: Batch) -> Iterator[Callable[[Place, int], "Fut
     shipped = client.submit(bytes, package, key=f"homeservice-{token}")
     executor = client.get_executor(pure=False)
     try:
-        yield lambda place, seed: executor.submit(_run, token, code_hash(), shipped, place, seed)
+        yield {executor.submit(_run, token, code_hash(), shipped, *job): job for job in jobs}
     finally:
         executor.shutdown(wait=False)
         with suppress(Exception):  # tidying must not hide why the block ended

@@ -20,6 +20,8 @@ from leaderboard.running.plugin import Plugin
 from leaderboard.running.worker import AgentError, Worker, reply
 from leaderboard.saved import Saved
 
+Job = tuple[Place, int]  # and the seed
+
 
 @dataclass(frozen=True)
 class Batch:

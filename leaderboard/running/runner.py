@@ -3,9 +3,9 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from concurrent.futures import as_completed
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,8 +25,8 @@ from leaderboard.records import (
     Recipe,
     checkpoints_for,
 )
-from leaderboard.running import cluster
-from leaderboard.running.jobs import Batch, Outcome, Pool
+from leaderboard.running import cluster, local
+from leaderboard.running.jobs import Batch, Outcome
 from leaderboard.running.plugin import Plugin, inspect_agent
 from leaderboard.running.worker import AgentError, Worker
 from leaderboard.store import Store
@@ -59,6 +59,10 @@ class Request:
             whole_number("jobs", self.jobs, 1)
         if self.timeout is not None and not self.timeout > 0:
             raise InputError(f"The timeout must be a positive number of seconds, not {self.timeout}.")
+
+    @property
+    def workers(self) -> int:
+        return cpu_count() if self.jobs is None or self.jobs == -1 else self.jobs
 
     @property
     def seconds(self) -> float:
@@ -166,8 +170,11 @@ def _complete(
         return
     homes = {place.fingerprint: folder for place, folder in request.places.items()}
     batch = Batch(plugin, homes, entry.recipe.checkpoints, request.seconds, request.save, os.getcwd())
-    with cluster.submitter(client, batch) if client else _local_submitter(batch, request.jobs) as submit:
-        futures = {submit(*run): run for run in missing}
+    with (
+        cluster.submitted(batch, missing, client)
+        if client
+        else local.submitted(batch, missing, request.workers)
+    ) as futures:
         for done, future in enumerate(as_completed(futures), start=len(entry.runs) + 1):
             place, seed = futures.pop(future)
             problem = future.exception()  # of the cluster itself, such as a lost worker
@@ -180,13 +187,3 @@ def _complete(
             if outcome.error is not None:
                 summary.fail(entry.label, outcome.error, f"on {place.env}, seed {seed}")
             progress(entry.label, done, total)
-
-
-@contextmanager
-def _local_submitter(batch: Batch, jobs: int | None) -> Iterator[Callable[[Place, int], "Future[Outcome]"]]:
-    pool, threads = Pool(batch), ThreadPoolExecutor(cpu_count() if jobs in (None, -1) else jobs)
-    try:
-        yield lambda place, seed: threads.submit(pool.run, place, seed)
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        pool.close()
