@@ -94,7 +94,6 @@ def _adopt(batch: Batch) -> None:
 
 
 def _run(place: Place, seed: int) -> Outcome:
-    gc.collect()  # the last run's agent: reusing its memory is far quicker than touching new pages
     plugin = _batch.plugin
     setting = Setting.find(_batch.homes[place.fingerprint], place.speaker, place.level, seed)
     if setting.home.fingerprint != place.fingerprint:

@@ -1,5 +1,6 @@
 """A worker: a Python process that makes one call at a time, and can die without harm to others."""
 
+import gc
 import os
 import pickle
 import queue
@@ -131,6 +132,7 @@ def serve(parent_path: list[str]) -> None:
     sys.path += [folder for folder in parent_path if folder not in sys.path]
     reply("ready", None)
     while call := calls.get():
+        gc.collect()  # the last call's agent, whose large arrays the collector's counts do not see
         try:
             function, arguments = pickle.loads(call)
             reply("value", function(*arguments))

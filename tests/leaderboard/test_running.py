@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -5,6 +6,8 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -13,6 +16,7 @@ import pytest
 import leaderboard
 from homeservice_env import InputError
 from homeservice_env.home import load_home
+from leaderboard.running.worker import Worker
 
 SMALL = "--env", "spk07-asr150", "--seeds", 2, "--dialogues", 10, "--out", "out"
 POLICY = """
@@ -381,3 +385,17 @@ def test_a_cluster_needs_none_of_the_users_files_and_gives_the_same_figures(
             child for worker in cluster.workers.values() for child in psutil.Process(worker.pid).children()
         ]
     assert homeservice.rows("here") == homeservice.rows("there")
+
+
+def test_a_worker_frees_one_agent_before_it_makes_the_next():
+    def make():
+        class Agent:
+            pass
+
+        agent = Agent()
+        agent.itself, sys.last_agent = agent, weakref.ref(agent)  # a cycle, as with a Trial and its env
+        gc.collect()  # it is now old, and seldom looked at
+
+    with closing(Worker()) as worker:
+        worker.call(60, make)
+        assert worker.call(60, lambda: sys.last_agent() is None)
