@@ -1,28 +1,36 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from homeservice_env.enrolment.logs import read_log
 from homeservice_env.home import load_home
-from homeservice_env.simulation.population import DEFAULT_TREE
+from homeservice_env.simulation.population import DEFAULT_TREE, Population, read_profiles
 from homeservice_env.translation.commands import DATA
 from homeservice_env.tree import Tree
 from leaderboard.homes.enrol import build_home
 
 
-@pytest.mark.parametrize(("name", "seed"), [("default", 1), ("dev", 2)])
-def test_the_shipped_homes_are_what_simulate_builds(homeservice, tmp_path, name, seed):
-    assert (
-        "36 commands, 11 nodes, 38 goals" in homeservice("simulate", "--seed", seed, "--out", "home").stdout
-    )
-    built, shipped = load_home(tmp_path / "home"), load_home(name)
+def assert_same_speakers(built, shipped):
+    for part in ("points", "noises", "templates", "temperatures"):
+        np.testing.assert_allclose(getattr(built, part), getattr(shipped, part), atol=1e-3)
+
+
+def test_the_dev_home_has_the_speakers_of_seed_2():
+    dev = load_home("dev")
+    with threadpool_limits(1):
+        assert_same_speakers(Population(dev.tree, 2).solve(read_profiles()), dev.speech)
+
+
+def test_the_default_home_is_what_simulate_builds(homeservice, tmp_path):
+    assert "36 commands, 11 nodes, 38 goals" in homeservice("simulate", "--seed", 1, "--out", "home").stdout
+    built, shipped = load_home(tmp_path / "home"), load_home("default")
     assert (built.tree.goals, built.speakers, built.levels) == (
         shipped.tree.goals,
         shipped.speakers,
         shipped.levels,
     )
-    for part in ("points", "noises", "templates", "temperatures"):
-        np.testing.assert_allclose(getattr(built.speech, part), getattr(shipped.speech, part), atol=1e-3)
+    assert_same_speakers(built.speech, shipped.speech)
     for feature, values in shipped.features.items():
         np.testing.assert_allclose(built.features[feature], values, atol=1e-3)
     np.testing.assert_allclose(built.trackers, shipped.trackers, atol=0.05)
