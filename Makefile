@@ -11,6 +11,12 @@ run: .venv-run/installed
 	.venv-run/bin/homeservice report results > /dev/null
 	@echo "Open results/report.html"
 
+# pytest fills the cores, so a command gets one job unless its test asks for more. Keeping freed memory
+# spares the hundreds of short processes most of their page faults.
+test: export LOKY_MAX_CPU_COUNT = 1
+test: export OMP_NUM_THREADS = 1
+test: export MALLOC_TRIM_THRESHOLD_ = 1073741824
+test: export MALLOC_MMAP_THRESHOLD_ = 33554432
 test: .venv-test/installed browser
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .

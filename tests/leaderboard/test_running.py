@@ -239,7 +239,7 @@ import time
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_a_stopped_command_goes_on_where_it_was(homeservice, tmp_path, name):
     write(tmp_path, {"slow.py": SLOW})
-    command = "run", "slow.py:Agent", "--env", "spk07-asr150", "--seeds", 12, "--jobs", 1
+    command = "run", "slow.py:Agent", "--env", "spk07-asr150", "--seeds", 12, "--jobs", 2
     arguments = homeservice.arguments(*command, "--out", "out")
     process = subprocess.Popen(
         arguments,
