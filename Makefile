@@ -2,6 +2,9 @@ PYTHON ?= python3
 
 .PHONY: run test browser
 
+# The browser installs while pip does.
+MAKEFLAGS += --jobs=2
+
 # Every worker is a new process, and without stored bytecode each takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
